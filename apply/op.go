@@ -1,0 +1,4 @@
+package apply
+
+// op is one record on one route.
+type op struct{}
