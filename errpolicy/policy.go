@@ -108,7 +108,7 @@ func (p Policy) first(c Case) Rule {
 		return Rule{Action: Suspend}
 	}
 	for _, r := range slices.Backward(p) {
-		if r.names(c.Code) && (!c.Call || r.Action != Exception && r.Action != TransException) {
+		if r.Names(c.Code) && (!c.Call || r.Action != Exception && r.Action != TransException) {
 			return r
 		}
 	}
@@ -149,6 +149,7 @@ func (p Policy) find(scope Scope) (Rule, bool) {
 	return Rule{}, false
 }
 
-func (r Rule) names(c Code) bool {
+// Names says whether the rule names an error by its number or SQLSTATE.
+func (r Rule) Names(c Code) bool {
 	return r.Scope == ByNumber && r.Number == c.Number || r.Scope == BySQLState && r.SQLState == c.SQLState
 }
