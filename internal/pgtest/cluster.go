@@ -69,7 +69,7 @@ func Launch(settings Settings) (*Cluster, error) {
 	}
 	// Another process can take a free port before the server binds it.
 	for range 5 {
-		c.port = freePort()
+		c.port = FreePort()
 		if err = c.Start(); err == nil {
 			return c, nil
 		}
@@ -112,9 +112,9 @@ func (c *Cluster) initialize(settings Settings) error {
 		os.WriteFile(filepath.Join(c.DataDir(), "pg_hba.conf"), []byte(accessRules), 0o600))
 }
 
-// freePort picks a port below those that the kernel gives to clients, so that
+// FreePort picks a port below those that the kernel gives to clients, so that
 // it is still free when a stopped cluster starts again.
-func freePort() (port int) {
+func FreePort() (port int) {
 	for range 100 {
 		port = 12000 + rand.IntN(20000)
 		if l, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil && l.Close() == nil {
