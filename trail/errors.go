@@ -1,0 +1,49 @@
+package trail
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrLocked says that the trail already has a writer.
+var ErrLocked = errors.New("another process is writing this trail")
+
+// MissingFileError says that a trail lacks a file that is needed.
+type MissingFileError struct {
+	File  string
+	Seqno int64
+	// First is the first file after the missing one, or else the trail's
+	// first. Its Path is empty if the trail has no files.
+	First File
+}
+
+func (e *MissingFileError) Error() string {
+	if e.First.Path == "" {
+		return fmt.Sprintf("trail file %s is missing, and the trail has no other", e.File)
+	}
+	return fmt.Sprintf("trail file %s is missing; the first one available is %s (seqno %d)", e.File, e.First.Path, e.First.Seqno)
+}
+
+// DamageError says that committed data cannot be read.
+type DamageError struct {
+	File   string
+	Pos    Position
+	Reason string
+	// Bytes are the first few at Pos. They may be row data, so Error leaves them out.
+	Bytes []byte
+}
+
+func (e *DamageError) Error() string {
+	return fmt.Sprintf("trail file %s is damaged at %s: %s", e.File, e.Pos, e.Reason)
+}
+
+// PositionError says that no record starts at a position.
+type PositionError struct {
+	File   string
+	Pos    Position
+	Reason string
+}
+
+func (e *PositionError) Error() string {
+	return fmt.Sprintf("trail file %s has no record at %s: %s", e.File, e.Pos, e.Reason)
+}
