@@ -76,7 +76,12 @@ type scriptKey struct{}
 func setup(env *testscript.Env) error {
 	s := &script{processes: map[int]*exec.Cmd{}, databases: newDatabases()}
 	env.Values[scriptKey{}] = s
-	env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
+	repo, err := filepath.Abs("..")
+	if err != nil {
+		return err
+	}
+	env.Setenv("REPO", repo)
+	env.Setenv("PATH", filepath.Dir(binary)+":"+repo+"/.tools/bin:"+env.Getenv("PATH"))
 	env.Setenv("CAIRN_SAMPLES", os.Getenv("CAIRN_SAMPLES"))
 	env.Defer(func() {
 		killStartedBy(env.WorkDir)

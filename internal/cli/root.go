@@ -19,6 +19,9 @@ import (
 	"github.com/cairn-cdc/cairn/internal/home"
 )
 
+// version is cairn's release, which also numbers the packages.
+const version = "0.1.0"
+
 // app is what all commands share.
 type app struct {
 	homeFlag string
@@ -50,6 +53,7 @@ func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "cairn",
 		Short:         "Apply a trail of committed changes to a database, exactly once",
+		Version:       version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -1,0 +1,31 @@
+GOLANGCI_LINT := 2.15.0
+NFPM := 2.45.2
+
+# Tools that are not part of the module are installed here.
+TOOLS := $(CURDIR)/.tools/bin
+export PATH := $(TOOLS):$(PATH)
+
+.PHONY: build test test-tools lint package clean
+
+build:
+	go build -o bin/cairn ./cmd/cairn
+
+test: test-tools
+	go test -timeout 20m ./...
+
+test-tools:
+	@test/install-tools.sh
+
+lint:
+	@golangci-lint version --short 2>/dev/null | grep -qx 'v\?$(GOLANGCI_LINT)' || \
+		GOBIN='$(TOOLS)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT)
+	go vet ./...
+	env golangci-lint run
+
+package:
+	@go version -m '$(TOOLS)/nfpm' 2>/dev/null | grep -q 'nfpm/v2.v$(NFPM)' || \
+		GOBIN='$(TOOLS)' GOOS= GOARCH= go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$(NFPM)
+	configs/package/build.sh
+
+clean:
+	rm -rf bin dist .demo .tools
