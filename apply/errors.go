@@ -24,7 +24,17 @@ func Errorf(n errpolicy.Number, format string, args ...any) *Error {
 	return &Error{Code: n.Code(), Message: fmt.Sprintf(format, args...)}
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("%s (error %s)", e.Message, e.Code) }
+// Setupf returns a fault in the settings. It has no number, so no rule can name it.
+func Setupf(format string, args ...any) *Error {
+	return &Error{Code: errpolicy.Code{Class: errpolicy.ClassSetup}, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string {
+	if e.Code.Number == 0 {
+		return e.Message
+	}
+	return fmt.Sprintf("%s (error %s)", e.Message, e.Code)
+}
 
 // ClassOf returns the class of the *Error in err's chain, or ClassOther.
 func ClassOf(err error) errpolicy.Class {

@@ -32,7 +32,7 @@ func (c *conn) Define(ctx context.Context, d apply.Definition) error {
 
 func (c *conn) createTable(d apply.Definition) error {
 	if schema := d.Table.Schema; schema != "" && fold(schema) != mainSchema {
-		return catalog.Setupf("cannot create %s: the schema of an SQLite file is called %s", d.Table, mainSchema)
+		return apply.Setupf("cannot create %s: the schema of an SQLite file is called %s", d.Table, mainSchema)
 	}
 	return c.db.Exec("CREATE TABLE " + quote(d.Table.Table) + rowsql.TableBody(dialect{}, d.Columns, closestType))
 }

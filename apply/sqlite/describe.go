@@ -8,7 +8,6 @@ import (
 	lib "modernc.org/sqlite/lib"
 
 	"github.com/cairn-cdc/cairn/apply"
-	"github.com/cairn-cdc/cairn/apply/internal/catalog"
 	"github.com/cairn-cdc/cairn/apply/sqlite/internal/capi"
 	"github.com/cairn-cdc/cairn/trail"
 )
@@ -80,7 +79,7 @@ func (c *conn) describe(name trail.Name) (*apply.Table, error) {
 		return nil, err
 	}
 	if e.sort == "view" && !c.FireTriggers {
-		return nil, catalog.Setupf("%s is a view, which only its triggers can write to; "+
+		return nil, apply.Setupf("%s is a view, which only its triggers can write to; "+
 			"map to its tables, or add DBOPTIONS NOSUPPRESSTRIGGERS", e.fullName())
 	}
 	t := &apply.Table{Name: e.fullName(), Columns: slices.Clone(e.columns)}

@@ -11,7 +11,6 @@ import (
 	lib "modernc.org/sqlite/lib"
 
 	"github.com/cairn-cdc/cairn/apply"
-	"github.com/cairn-cdc/cairn/apply/internal/catalog"
 	"github.com/cairn-cdc/cairn/apply/sqlite/internal/capi"
 	"github.com/cairn-cdc/cairn/errpolicy"
 )
@@ -146,7 +145,7 @@ func fileError(action string, err error) error {
 	case errors.Is(err, syscall.ENOSPC):
 		return apply.Errorf(errpolicy.StorageFull, "%s: %v", action, err)
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		return catalog.Setupf("%s: %v", action, err)
+		return apply.Setupf("%s: %v", action, err)
 	}
 	return apply.Errorf(errpolicy.IOFailure, "%s: %v", action, err)
 }

@@ -54,12 +54,12 @@ func Path(url string) (path string, ok bool) {
 func New(options apply.TargetOptions) (apply.Target, error) {
 	path, ok := Path(options.URL)
 	if !ok || path == "" {
-		return nil, catalog.Setupf("an SQLite target is written sqlite:FILE")
+		return nil, apply.Setupf("an SQLite target is written sqlite:FILE")
 	}
 	// An absolute path cannot be taken for a URI or for ":memory:".
 	path, err := filepath.Abs(path)
 	if err != nil {
-		return nil, catalog.Setupf("SQLite database: %v", err)
+		return nil, apply.Setupf("SQLite database: %v", err)
 	}
 	return &target{TargetOptions: options, path: path, turn: make(chan struct{}, 1)}, nil
 }
@@ -85,9 +85,9 @@ func (t *target) Connect(ctx context.Context) (apply.Conn, error) {
 	file, err := os.Stat(t.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, catalog.Setupf("SQLite database %s does not exist; create it with its tables, or correct TARGETDB", t.path)
+		return nil, apply.Setupf("SQLite database %s does not exist; create it with its tables, or correct TARGETDB", t.path)
 	case err != nil:
-		return nil, catalog.Setupf("SQLite database: %v", err)
+		return nil, apply.Setupf("SQLite database: %v", err)
 	}
 	db, err := capi.Open(t.path)
 	if err != nil {
@@ -185,7 +185,7 @@ func (c *conn) Claim(context.Context) (bool, error) {
 	if c.claim == nil {
 		path, err := filepath.EvalSymlinks(c.path)
 		if err != nil {
-			return false, catalog.Setupf("SQLite database: %v", err)
+			return false, apply.Setupf("SQLite database: %v", err)
 		}
 		c.claim = flock.New(path+"-cairn-"+url.PathEscape(strings.ToLower(c.Group))+".lock", flock.SetPermissions(0o644))
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/cairn-cdc/cairn/apply"
-	"github.com/cairn-cdc/cairn/apply/internal/catalog"
 	"github.com/cairn-cdc/cairn/apply/sqlite/internal/capi"
 	"github.com/cairn-cdc/cairn/errpolicy"
 )
@@ -67,7 +66,7 @@ func (c *conn) lock() error {
 	if !c.durable {
 		err := c.each("PRAGMA journal_mode = WAL", func(s *capi.Stmt) error {
 			if mode := s.Column(0).Bytes; mode != "wal" {
-				return catalog.Setupf("SQLite database %s cannot use a write-ahead log; its journal mode stays %s", c.path, mode)
+				return apply.Setupf("SQLite database %s cannot use a write-ahead log; its journal mode stays %s", c.path, mode)
 			}
 			return nil
 		})

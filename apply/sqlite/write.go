@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/cairn-cdc/cairn/apply"
-	"github.com/cairn-cdc/cairn/apply/internal/catalog"
 	"github.com/cairn-cdc/cairn/apply/internal/rowsql"
 	"github.com/cairn-cdc/cairn/apply/sqlite/internal/capi"
 	"github.com/cairn-cdc/cairn/trail"
@@ -212,7 +211,7 @@ func (c *conn) changeView(ctx context.Context, e *entry, s *apply.Statement) err
 			case 1:
 				return nil
 			}
-			return catalog.Setupf("several rows of %s match one change, and cannot be told apart; give it KEYCOLS", s.Table.Name)
+			return apply.Setupf("several rows of %s match one change, and cannot be told apart; give it KEYCOLS", s.Table.Name)
 		}, args...)
 		if err != nil {
 			return err

@@ -37,14 +37,7 @@ func Resolve(want trail.Name, names []trail.Name) (trail.Name, error) {
 	case 1:
 		return alike[0], nil
 	}
-	return want, Setupf("%s could mean %s or %s; spell it exactly, in double quotes", want, alike[0], alike[1])
-}
-
-// Setupf returns an error in the way that a target is set up or named.
-func Setupf(format string, args ...any) *apply.Error {
-	err := apply.Errorf(errpolicy.Internal, format, args...)
-	err.Code.Class = errpolicy.ClassSetup
-	return err
+	return want, apply.Setupf("%s could mean %s or %s; spell it exactly, in double quotes", want, alike[0], alike[1])
 }
 
 // Missing reports whether err says that a table does not exist.
