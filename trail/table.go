@@ -70,3 +70,11 @@ type Table struct {
 	// Procedure marks the signature of a procedure, used by OpCall records.
 	Procedure bool
 }
+
+var kindNames = [...]string{
+	KindUnknown: "unknown", KindText: "text", KindChar: "char", KindBool: "bool", KindInt: "int",
+	KindDecimal: "decimal", KindFloat: "float", KindBytes: "bytes", KindDate: "date", KindTime: "time",
+	KindTimestamp: "timestamp", KindTimestampTZ: "timestamptz", KindUUID: "uuid", KindJSON: "json", KindOther: "other",
+}
+
+func (k Kind) String() string { return kindNames[min(k, KindOther)] }

@@ -43,6 +43,7 @@ var commands = []func(*app) *cobra.Command{
 	// Discards.
 
 	// Trails.
+	newTrailCommand,
 
 	// Migration.
 

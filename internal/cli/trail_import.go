@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/cairn-cdc/cairn/internal/capture/jsonin"
+	"github.com/cairn-cdc/cairn/trail"
+)
+
+// trailImport is one run of trail import.
+type trailImport struct {
+	*app
+	to, format, fileSize string
+	json                 bool
+}
+
+func newTrailImportCommand(a *app) *cobra.Command {
+	c := trailImport{app: a}
+	cmd := &cobra.Command{
+		Use:   "import FILE|- --to PREFIX",
+		Short: "Append JSON changes to a trail",
+		Long: "Append the transactions in a file, or on standard input, to a trail, which is created if need be.\n" +
+			"Only whole transactions are appended. A bad line stops the import, and those before it stay.",
+		Example: "  cairn trail import changes.jsonl --to dirdat/aa",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return c.run(cmd, args[0]) },
+	}
+	formats := jsonin.FormatNames()
+	cmd.Flags().StringVar(&c.to, "to", "", "the trail's prefix, such as dirdat/aa")
+	cmd.Flags().StringVar(&c.format, "format", formats[0], "the input's format: "+strings.Join(formats, ", "))
+	cmd.Flags().StringVar(&c.fileSize, "file-size", humanize.IBytes(trail.DefaultFileSize), "start a new trail file at this size")
+	cmd.Flags().BoolVar(&c.json, "json", false, "print the result as JSON")
+	return cmd
+}
+
+func (c *trailImport) run(cmd *cobra.Command, source string) error {
+	format, err := jsonin.FormatNamed(c.format)
+	if err != nil {
+		return setupError{err}
+	}
+	size, err := humanize.ParseBytes(c.fileSize)
+	if err != nil || size == 0 || size > math.MaxInt64 {
+		return setupError{fmt.Errorf("--file-size %q is not a size such as 500MB", c.fileSize)}
+	}
+	prefix := c.home().Path(c.to)
+	if info, err := os.Stat(prefix); c.to == "" || strings.HasSuffix(c.to, "/") || err == nil && info.IsDir() {
+		return setupError{errors.New("--to needs a trail's prefix: a folder and the start of the files' names, such as dirdat/aa")}
+	}
+	input, name, err := c.open(cmd, source)
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	w, err := trail.OpenWriter(prefix, trail.WriterOptions{FileSize: int64(size)})
+	if err != nil {
+		return err
+	}
+	result, err := jsonin.Import(cmd.Context(), input, format, w, prefix)
+	if closeErr := w.Close(); closeErr != nil {
+		return fmt.Errorf("%w\nThe last transactions may be missing; 'cairn trail verify' shows where the trail ends", closeErr)
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+		cmd.PrintErrf("Stopped; nothing from line %d on was imported.\n", result.ResumeLine)
+	case err != nil:
+		return fmt.Errorf("%s, %w\n%s. Nothing of the transaction that failed, or after it, is in the trail",
+			name, err, c.summary(result.Counts))
+	}
+	if c.json {
+		return printJSON(cmd.OutOrStdout(), result.Counts)
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), c.summary(result.Counts)+".")
+	return err
+}
+
+// open looks for a relative file in the current folder, as the shell does, and then in the home.
+func (c *trailImport) open(cmd *cobra.Command, source string) (input io.ReadCloser, name string, err error) {
+	if source == "-" {
+		return io.NopCloser(cmd.InOrStdin()), "standard input", nil
+	}
+	f, err := os.Open(source)
+	if errors.Is(err, os.ErrNotExist) {
+		if inHome, homeErr := os.Open(c.home().Path(source)); homeErr == nil {
+			f, err = inHome, nil
+		}
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("read the input: %w", err)
+	}
+	return f, f.Name(), nil
+}
+
+func (c *trailImport) summary(counts jsonin.Counts) string {
+	text := fmt.Sprintf("Imported %s with %s into %s",
+		counted(counts.Transactions, "transaction"), counted(counts.Changes, "change"), c.to)
+	if counts.Repeats > 0 {
+		text += fmt.Sprintf(", and skipped %d that it already had", counts.Repeats)
+	}
+	return text
+}
