@@ -52,11 +52,13 @@ func (c *trailDump) run(cmd *cobra.Command, path string) error {
 	}
 	c.patterns, c.selected = nil, map[*trail.Table]bool{}
 	for _, text := range c.tables {
-		pattern, err := param.ParsePattern(text)
+		name, err := jsonin.ParseName(text)
 		if err != nil {
 			return setupError{fmt.Errorf("--table: %w", err)}
 		}
-		c.patterns = append(c.patterns, pattern)
+		c.patterns = append(c.patterns, param.Pattern{
+			Catalog: param.Ident{Name: name.Catalog}, Schema: param.Ident{Name: name.Schema}, Table: param.Ident{Name: name.Table},
+		})
 	}
 	t, files, err := c.existingTrail(path)
 	if err != nil {
