@@ -20,6 +20,7 @@ const (
 	ColumnMissing    Number = 904
 	TypeMismatch     Number = 932
 	TableMissing     Number = 942
+	ColumnAbsent     Number = 1007 // a WHERE or FILTER tests a column that the record leaves out
 	Cancelled        Number = 1013
 	LoginRejected    Number = 1017
 	NoPrivilege      Number = 1031

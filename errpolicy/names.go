@@ -31,6 +31,7 @@ var Known = []Entry{
 	{UserRaised, "USER_RAISED", "P0001", ClassRecord},
 	{TableMissing, "TABLE_MISSING", "42P01", ClassRecord},
 	{ColumnMissing, "COLUMN_MISSING", "42703", ClassRecord},
+	{ColumnAbsent, "COLUMN_ABSENT", "22002", ClassRecord},
 	{ProcedureMissing, "PROCEDURE_MISSING", "42883", ClassRecord},
 	{DeadlockDetected, "DEADLOCK", "40P01", ClassDeadlock},
 	{Serialization, "SERIALIZATION_FAILURE", "40001", ClassDeadlock},

@@ -1,0 +1,200 @@
+package mapping
+
+import (
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/cairn-cdc/cairn/apply"
+	"github.com/cairn-cdc/cairn/errpolicy"
+	"github.com/cairn-cdc/cairn/internal/mapping/value"
+	"github.com/cairn-cdc/cairn/internal/param"
+	"github.com/cairn-cdc/cairn/trail"
+)
+
+// fitting spells values for one target column. What it does not understand it
+// leaves as it is, for the engine or the database to judge.
+type fitting struct {
+	column *apply.Column
+	// named says that the COLMAP names the column, which permits rounding.
+	named   bool
+	badChar param.BadChar
+}
+
+func isText(k trail.Kind) bool {
+	return k == trail.KindText || k == trail.KindChar || k == trail.KindJSON
+}
+
+// needed reports whether convert can change, or refuse, a value of this kind.
+func (f *fitting) needed(from trail.Kind) bool {
+	switch to := f.column.Kind; {
+	case to == trail.KindBytes:
+		return from != to && from != trail.KindUnknown
+	case value.IsNumeric(to):
+		return from != to && from != trail.KindInt || f.named && to == trail.KindDecimal
+	case to == trail.KindBool || to == trail.KindUUID || value.IsDated(to):
+		return from != to
+	case isText(to) && (from == trail.KindBytes || from == trail.KindChar && to == trail.KindText):
+		return true
+	}
+	return f.badChar.Replace && (isText(from) || from == trail.KindUnknown || from == trail.KindOther)
+}
+
+// store spells the present result of an expression.
+func (f *fitting) store(v value.Value, a *value.Arena) (string, *apply.Error) {
+	if scale, limited := f.scale(); limited && value.IsNumeric(v.Kind()) {
+		if rounded := v.Round(scale); rounded.State() == value.Present {
+			return rounded.String(a), nil
+		}
+	}
+	text, kind := v.Spell(a, f.column.Kind)
+	if !f.needed(kind) {
+		return text, nil
+	}
+	return f.convert(text, kind)
+}
+
+// scale returns the digits that a numeric column keeps after the point, if there is a limit.
+func (f *fitting) scale() (int, bool) {
+	if f.column.Kind == trail.KindInt {
+		return 0, true
+	}
+	return f.column.Scale, f.column.Kind == trail.KindDecimal && f.column.Size > 0
+}
+
+// convert respells a value of a kind for which it is needed.
+func (f *fitting) convert(text string, from trail.Kind) (string, *apply.Error) {
+	switch to := f.column.Kind; {
+	case to == trail.KindBytes:
+		return toBytes(text, from), nil
+	case value.IsNumeric(to):
+		return f.toNumber(text, from), nil
+	case to == trail.KindBool:
+		return toBool(text, from), nil
+	case to == trail.KindUUID:
+		return toUUID(text, from), nil
+	case value.IsDated(to):
+		return f.toDate(text)
+	}
+	return f.toText(text, from)
+}
+
+func toBytes(text string, from trail.Kind) string {
+	if from == trail.KindUUID {
+		return `\x` + strings.ReplaceAll(text, "-", "")
+	}
+	return value.EncodeBytes(text)
+}
+
+func toUUID(text string, from trail.Kind) string {
+	if from != trail.KindBytes {
+		return text
+	}
+	data, ok := value.DecodeBytes(text)
+	if !ok || len(data) != 16 {
+		return text
+	}
+	h := hex.EncodeToString([]byte(data))
+	return h[:8] + "-" + h[8:12] + "-" + h[12:16] + "-" + h[16:20] + "-" + h[20:]
+}
+
+func toBool(text string, from trail.Kind) string {
+	if _, ok := value.ParseBool(text); ok {
+		return text
+	}
+	switch n, whole := value.Of(trail.Text(text), from).Whole(); {
+	case whole && n == 0:
+		return "f"
+	case whole && n == 1:
+		return "t"
+	}
+	return text
+}
+
+func isDigits(text string) bool {
+	for i := range len(text) {
+		if text[i]-'0' > 9 {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *fitting) toNumber(text string, from trail.Kind) string {
+	if isDigits(text) {
+		return text
+	}
+	scale, limited := f.scale()
+	rounds := limited && (f.named || from == trail.KindFloat)
+	// A boolean's spellings all end in a letter.
+	if !rounds && f.column.Kind != trail.KindInt && text[len(text)-1]-'0' <= 9 {
+		return text
+	}
+	n := value.Of(trail.Text(text), from).Number()
+	if n.State() != value.Present {
+		return text
+	}
+	if _, whole := n.Whole(); rounds || whole && f.column.Kind == trail.KindInt {
+		n = n.Round(scale)
+	}
+	if n.State() != value.Present {
+		return text
+	}
+	return n.String(nil)
+}
+
+func (f *fitting) toDate(text string) (string, *apply.Error) {
+	m, ok := value.ParseMoment(text)
+	if !ok || m.Infinite != 0 {
+		return text, nil
+	}
+	const dateLength = len("2027-01-02")
+	to := f.column.Kind
+	if !m.Zoned && (len(text) == dateLength && to == trail.KindDate || len(text) > dateLength && text[dateLength] == ' ' && to != trail.KindDate) {
+		return text, nil
+	}
+	if to == trail.KindDate && !f.named && !m.Equal(m.Truncate(24*time.Hour)) {
+		return "", recordError(errpolicy.InvalidDate, "column %s is a date, and would lose the time of %s; name it in a COLMAP to allow that",
+			f.column.Name, text)
+	}
+	return m.Spell(to), nil
+}
+
+func (f *fitting) toText(text string, from trail.Kind) (string, *apply.Error) {
+	switch {
+	case from == trail.KindChar && f.column.Kind == trail.KindText:
+		text = strings.TrimRight(text, " ")
+	case from == trail.KindBytes:
+		if data, ok := value.DecodeBytes(text); ok {
+			text = data
+		}
+		if !f.badChar.Replace && !utf8.ValidString(text) {
+			return "", recordError(errpolicy.BadCharacter,
+				"column %s holds text, and the source's bytes are not UTF-8; use @BINTOHEX or REPLACEBADCHAR", f.column.Name)
+		}
+	}
+	if !f.badChar.Replace || utf8.ValidString(text) && (!f.column.RejectsNUL || !strings.Contains(text, "\x00")) {
+		return text, nil
+	}
+	return f.replaceBad(text), nil
+}
+
+// replaceBad obeys REPLACEBADCHAR for each byte that is not UTF-8, or is a NUL that the column cannot hold.
+func (f *fitting) replaceBad(text string) string {
+	var out strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		switch bad := r == utf8.RuneError && size == 1 || r == 0 && f.column.RejectsNUL; {
+		case !bad:
+			out.WriteString(text[:size])
+		case f.badChar.Escape:
+			fmt.Fprintf(&out, `\x%02X`, text[0])
+		default:
+			out.WriteString(f.badChar.With)
+		}
+		text = text[size:]
+	}
+	return out.String()
+}
