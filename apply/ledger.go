@@ -165,10 +165,3 @@ func ledgerIs(err error, n errpolicy.Number) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Code.Number == n
 }
-
-// ledgerSetupError is a fault that trying again cannot mend.
-func ledgerSetupError(format string, args ...any) *Error {
-	e := Errorf(errpolicy.Internal, format, args...)
-	e.Code.Class = errpolicy.ClassSetup
-	return e
-}

@@ -52,7 +52,7 @@ func (l *Ledger) Acquire(ctx context.Context, o AcquireOptions) (Checkpoint, err
 		waiting: o.Waiting,
 		change: func(c Checkpoint) (Checkpoint, error) {
 			if c.Trail != "" && o.Trail != "" && c.Trail != o.Trail {
-				return c, ledgerSetupError("group %[1]s has a checkpoint in this target for another trail (%[2]s, not %[3]s); "+
+				return c, Setupf("group %[1]s has a checkpoint in this target for another trail (%[2]s, not %[3]s); "+
 					"if that is an unrelated group, rename this one; if the trail was made anew, "+
 					"adopt it with: cairn alter %[1]s --trail PREFIX", l.group.Text, c.Trail, o.Trail)
 			}
@@ -214,14 +214,18 @@ func (t *takeover) depose(ctx context.Context, at trail.Position) error {
 		}
 		t.sign, t.since = sign, time.Now()
 	}
-	gone := t.other.Owner.Token == t.owner.Token || t.other.claimed && t.ledger.claimed
-	if !gone && time.Since(t.since) < t.lease {
+	if !t.ownerGone() && time.Since(t.since) < t.lease {
 		return errNotFree
 	}
 	if err := t.ledger.conn.Evict(ctx); err != nil {
 		return fmt.Errorf("end the sessions of %s: %w", t.other.Owner, err)
 	}
 	return t.ledger.claim(ctx)
+}
+
+// ownerGone reports whether the recorded owner is this very process, or has provably lost its session.
+func (t *takeover) ownerGone() bool {
+	return t.other.Owner.Token == t.owner.Token || t.other.claimed && t.ledger.claimed
 }
 
 // take raises the epoch, provided that the state is still the one that was judged free.
@@ -232,6 +236,9 @@ func (t *takeover) take(ctx context.Context) (next Checkpoint, err error) {
 		isNew := errors.Is(err, ErrNoCheckpoint)
 		if err != nil && !isNew {
 			return err
+		}
+		if t.other.Owner.Token != "" && !t.ownerGone() && stored.Position != t.sign.position {
+			return errNotFree // it was silent because it was in a long transaction
 		}
 		if next, err = t.change(stored); err != nil {
 			return err

@@ -75,7 +75,7 @@ func (t ledgerLayout) open(ctx context.Context, conn Conn, o LedgerOptions) (*Ta
 	}
 	for i, c := range t.columns {
 		if i >= len(table.Columns) || !strings.EqualFold(table.Columns[i].Name, c.Name) {
-			return nil, ledgerSetupError("its column %d is not %s, so a newer cairn or another program made it; "+
+			return nil, Setupf("its column %d is not %s, so a newer cairn or another program made it; "+
 				"upgrade cairn, or name another schema with CHECKPOINTTABLE", i+1, c.Name)
 		}
 	}
@@ -161,13 +161,13 @@ func (p *ledgerParser) time(column int) time.Time {
 // format refuses a row that a newer cairn wrote.
 func (p *ledgerParser) format(column int) {
 	if version := p.number(column); version > ledgerFormat && p.err == nil {
-		p.err = ledgerSetupError("%s has a row in format %d, and this cairn reads up to format %d; upgrade cairn",
+		p.err = Setupf("%s has a row in format %d, and this cairn reads up to format %d; upgrade cairn",
 			p.table.Name, version, ledgerFormat)
 	}
 }
 
 func (p *ledgerParser) check(column int, err error) {
 	if err != nil && p.err == nil {
-		p.err = ledgerSetupError("column %s of %s is not as cairn wrote it: %v", p.table.Columns[column].Name, p.table.Name, err)
+		p.err = Setupf("column %s of %s is not as cairn wrote it: %v", p.table.Columns[column].Name, p.table.Name, err)
 	}
 }
