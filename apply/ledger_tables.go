@@ -40,6 +40,16 @@ var ledgerLayouts = [...]ledgerLayout{
 	{"cairn_discards", discardColumns[:]},
 }
 
+// IsOwnTable reports whether a table, in whatever schema, has the name of one of cairn's own.
+func IsOwnTable(name trail.Name) bool {
+	for _, layout := range ledgerLayouts {
+		if strings.EqualFold(layout.name, name.Table) {
+			return true
+		}
+	}
+	return false
+}
+
 var (
 	ledgerGroupColumn = trail.Column{Name: "group_name", Kind: trail.KindText, Size: ledgerWordSize, NotNull: true, Key: true}
 	ledgerIDColumn    = trail.Column{Name: "id", Kind: trail.KindInt, Size: 8, NotNull: true, Key: true}

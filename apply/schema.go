@@ -54,7 +54,11 @@ type Column struct {
 	RejectsNUL bool
 	// EmptyIsNull says that the database stores an empty value as NULL.
 	EmptyIsNull bool
-	Default     Default
+	// Approximate says that a decimal column stores whatever is not an integer as an 8-byte float.
+	Approximate bool
+	// Untyped says that the column has no declared type, and so stores a boolean as 1 or 0.
+	Untyped bool
+	Default Default
 }
 
 // Default says what a column gets when an insert leaves it out.

@@ -61,6 +61,7 @@ func typed(declared string, of *entry) apply.Column {
 	c := apply.Column{Type: declared, Base: baseAny, Kind: trail.KindOther}
 	upper := strings.ToUpper(declared)
 	if declared == "" || of.strict && upper == "ANY" {
+		c.Untyped = true
 		return c
 	}
 	for _, b := range bases {
@@ -75,7 +76,7 @@ func typed(declared string, of *entry) apply.Column {
 	case c.Base == baseInteger, c.Base == baseReal:
 		c.Size = 8
 	}
-	c.Exact = c.Base != baseJSON
+	c.Exact, c.Approximate = c.Base != baseJSON, c.Base == baseNumeric
 	return c
 }
 

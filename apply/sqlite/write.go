@@ -224,4 +224,3 @@ func (c *conn) changeView(ctx context.Context, e *entry, s *apply.Statement) err
 	}
 	return nil
 }
-

@@ -1,8 +1,8 @@
 package mapping
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cairn-cdc/cairn/apply"
@@ -38,7 +38,8 @@ type binder struct {
 
 // feed is the origin of one target column. The zero feed supplies nothing.
 type feed struct {
-	// expr is set for a computed column. Otherwise columns is the one source column that is copied.
+	// expr is set for a computed column. Otherwise columns has the source column that is
+	// copied; two, if some calls give an argument by name and others by position.
 	expr    *expr.Expr
 	columns []int
 	// named says that the COLMAP names the target column.
@@ -50,12 +51,12 @@ func (f feed) copied() bool   { return f.expr == nil && f.columns != nil }
 func (f feed) volatile() bool { return f.expr != nil && f.expr.Volatile }
 
 func (b *binder) fail(at param.Pos, suggestion, format string, args ...any) {
-	b.problems = append(b.problems, param.Problem{Pos: at, Message: fmt.Sprintf(format, args...), Suggestion: suggestion})
+	note(&b.problems, at, suggestion, format, args...)
 }
 
 // isOpen reports whether a source came with no definition, so that its columns are only those seen so far.
 func isOpen(t *trail.Table) bool {
-	return !t.FullBefore && !slices.ContainsFunc(t.Columns, func(c trail.Column) bool { return c.Type != "" || c.Key })
+	return len(t.Columns) == 0 || slices.ContainsFunc(t.Columns, func(c trail.Column) bool { return c.Kind == trail.KindUnknown && c.Type == "" })
 }
 
 // checkForm compiles every expression with no table in mind.
@@ -154,7 +155,7 @@ func (b *binder) bindColumns() {
 	if b.usesDefaults() {
 		for from, to := range b.pairs() {
 			if to >= 0 && b.target.Columns[to].Default != apply.Generated {
-				b.feeds[to] = feed{columns: []int{from}}
+				b.feeds[to].columns = append(b.feeds[to].columns, from)
 			}
 		}
 	}
@@ -189,8 +190,8 @@ func (b *binder) pairs() []int {
 	for i, c := range b.source.Columns {
 		if to, ok := exact[c.Name]; ok && c.Name != "" {
 			pairs[i], taken[to] = to, true
-		} else if b.source.Procedure && isPositional(c.Name, i) && i < len(b.target.Columns) {
-			pairs[i], taken[i] = i, true
+		} else if n := position(c.Name, i); b.source.Procedure && n >= 0 && n < len(b.target.Columns) {
+			pairs[i] = n
 		}
 	}
 	for i, c := range b.source.Columns {
@@ -202,8 +203,13 @@ func (b *binder) pairs() []int {
 	return pairs
 }
 
-func isPositional(name string, index int) bool {
-	return name == "" || strings.TrimPrefix(name, "$") == fmt.Sprint(index+1)
+// position returns the place, from 0, of an argument that has no name or one such as $1; otherwise -1.
+func position(name string, index int) int {
+	if name == "" {
+		return index
+	}
+	n, _ := strconv.Atoi(strings.TrimPrefix(name, "$")) // 0 for any other name
+	return n - 1
 }
 
 // lacking returns the source columns that would be lost because the target lacks them. A COLMAP permits that.
@@ -230,6 +236,9 @@ func (b *binder) passes() []bool {
 	return passes
 }
 
+// mayHaveMore reports whether any target column may be supplied by a source column that no record has shown yet.
+func (b *binder) mayHaveMore() bool { return isOpen(b.source) && b.usesDefaults() }
+
 func (b *binder) collisions() apply.Collisions {
 	s := b.statement
 	c := apply.Collisions{Handle: s.HandleCollisions, Until: s.Until, InsertMissing: s.InsertMissingUpdates, OverrideDups: s.OverrideDups}
@@ -238,8 +247,7 @@ func (b *binder) collisions() apply.Collisions {
 			c.Handle, c.Until = o.Handle, ""
 		}
 	}
-	// An open source may have any of the target's columns, though no record has shown it yet.
-	mayHaveMore := isOpen(b.source) && b.usesDefaults()
+	mayHaveMore := b.mayHaveMore()
 	for i, f := range b.feeds {
 		if f.supplied() || mayHaveMore && b.target.Columns[i].Default <= apply.SomeDefault {
 			c.Complete = append(c.Complete, i)
@@ -250,7 +258,7 @@ func (b *binder) collisions() apply.Collisions {
 
 func (b *binder) bindConflicts() *apply.Conflicts {
 	s := b.statement
-	if s.OnUpdate.Mode == param.CompareNone && s.OnDelete.Mode == param.CompareNone && len(s.Resolves) == 0 {
+	if !hasConflicts(s) {
 		return nil
 	}
 	conflicts := &apply.Conflicts{OnUpdate: b.compared(s.OnUpdate), OnDelete: b.compared(s.OnDelete)}

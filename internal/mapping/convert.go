@@ -3,6 +3,7 @@ package mapping
 import (
 	"encoding/hex"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -32,9 +33,11 @@ func (f *fitting) needed(from trail.Kind) bool {
 	switch to := f.column.Kind; {
 	case to == trail.KindBytes:
 		return from != to && from != trail.KindUnknown
-	case value.IsNumeric(to):
-		return from != to && from != trail.KindInt || f.named && to == trail.KindDecimal
-	case to == trail.KindBool || to == trail.KindUUID || value.IsDated(to):
+	case to == trail.KindDecimal:
+		return from != to && from != trail.KindInt || f.named
+	case f.column.Untyped && from == trail.KindBool:
+		return true
+	case value.IsNumeric(to) || to == trail.KindBool || to == trail.KindUUID || value.IsDated(to):
 		return from != to
 	case isText(to) && (from == trail.KindBytes || from == trail.KindChar && to == trail.KindText):
 		return true
@@ -69,7 +72,9 @@ func (f *fitting) convert(text string, from trail.Kind) (string, *apply.Error) {
 	switch to := f.column.Kind; {
 	case to == trail.KindBytes:
 		return toBytes(text, from), nil
-	case value.IsNumeric(to):
+	case to == trail.KindFloat || f.named && f.column.Approximate:
+		return f.toFloat(f.toNumber(text, from), from)
+	case value.IsNumeric(to) || f.column.Untyped && from == trail.KindBool:
 		return f.toNumber(text, from), nil
 	case to == trail.KindBool:
 		return toBool(text, from), nil
@@ -143,6 +148,34 @@ func (f *fitting) toNumber(text string, from trail.Kind) string {
 		return text
 	}
 	return n.String(nil)
+}
+
+// toFloat rounds a number that a float cannot hold digit for digit, if the COLMAP permits that. Otherwise an exact one is refused.
+func (f *fitting) toFloat(text string, from trail.Kind) (string, *apply.Error) {
+	bits, safeDigits := 64, 15
+	if f.column.Size == 4 {
+		bits, safeDigits = 32, 6
+	}
+	if len(text) <= safeDigits || !f.named && from != trail.KindInt && from != trail.KindDecimal {
+		return text, nil
+	}
+	exact := value.Of(trail.Text(text), trail.KindDecimal)
+	if _, whole := exact.Whole(); whole && f.column.Approximate {
+		return text, nil
+	}
+	nearest, err := strconv.ParseFloat(text, bits)
+	if err != nil {
+		return text, nil //nolint:nilerr // the database says what is wrong with it
+	}
+	rounded := strconv.FormatFloat(nearest, 'g', -1, bits)
+	switch order, _ := value.Compare(exact, value.Of(trail.Text(rounded), trail.KindFloat)); {
+	case order == 0:
+		return text, nil
+	case f.named:
+		return rounded, nil
+	}
+	return "", recordError(errpolicy.PrecisionLost, "column %s is a float, and would turn %.60s into %s; name it in a COLMAP to allow that",
+		f.column.Name, text, rounded)
 }
 
 func (f *fitting) toDate(text string) (string, *apply.Error) {

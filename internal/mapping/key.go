@@ -57,7 +57,7 @@ func (b *binder) uniqueKey(usable func(column int) bool) []int {
 // carried reports whether every update and delete has what it takes to compute a target column's old value.
 func (b *binder) carried(column int) bool {
 	f := b.feeds[column]
-	if isOpen(b.source) {
+	if isOpen(b.source) && declaredKey(b.source) == nil {
 		// Which columns such a source has shown so far must not sway the choice of a key.
 		return f.supplied() || b.usesDefaults() && b.target.Columns[column].Default <= apply.SomeDefault
 	}

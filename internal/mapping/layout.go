@@ -37,8 +37,8 @@ type computed struct {
 	to   int
 	eval expr.Func
 	fit  *fitting
-	// key says that the column is in the key, and old that its old value is needed.
-	key, old bool
+	// key says that the column is in the key, old that its old value is needed, and fixed that it reads no column.
+	key, old, fixed bool
 }
 
 func (b *binder) newLayout() layout {
@@ -47,20 +47,25 @@ func (b *binder) newLayout() layout {
 		fit := &fitting{column: &b.target.Columns[to], named: f.named, badChar: b.mapper.settings.BadChar.Value}
 		switch {
 		case f.copied():
-			c := copied{from: f.columns[0], to: to, kind: b.source.Columns[f.columns[0]].Kind, fit: fit}
-			l.aligned = l.aligned && c.from == to && to == len(l.copies)
-			l.copies = append(l.copies, c)
-			if fit.needed(c.kind) {
-				l.converted = append(l.converted, c)
+			for _, from := range f.columns {
+				l.addCopy(copied{from: from, to: to, kind: b.source.Columns[from].Kind, fit: fit})
 			}
 		case f.expr != nil:
 			key := slices.Contains(b.route.Key, to)
-			l.computed = append(l.computed, computed{to: to, eval: f.expr.Eval, fit: fit, key: key, old: key || b.needsOld(f)})
+			l.computed = append(l.computed, computed{to, f.expr.Eval, fit, key, key || b.needsOld(f), len(f.columns) == 0})
 			l.aligned = false
 			l.keyCalls = l.keyCalls || key && len(f.expr.Calls) > 0
 		}
 	}
 	return l
+}
+
+func (l *layout) addCopy(c copied) {
+	l.aligned = l.aligned && c.from == c.to && c.to == len(l.copies)
+	l.copies = append(l.copies, c)
+	if c.fit.needed(c.kind) {
+		l.converted = append(l.converted, c)
+	}
 }
 
 // needsOld reports whether a computed column outside the key has an old value that helps to find or to compare a row.
@@ -92,8 +97,9 @@ func (l *layout) copy(row trail.Row) (trail.Row, *apply.Error) {
 	} else {
 		out = make(trail.Row, len(l.target.Columns))
 		for i := range l.copies {
-			c := &l.copies[i]
-			out[c.to] = row.At(c.from)
+			if c := &l.copies[i]; row.At(c.from).State != trail.Absent {
+				out[c.to] = row[c.from]
+			}
 		}
 	}
 	for i := range l.converted {
@@ -144,6 +150,13 @@ func (l *layout) oldImage(f *expr.Frame, row, rest trail.Row) (trail.Row, *apply
 		out[c.to], err = c.store(f)
 	}
 	return out, err
+}
+
+// tellsRowsApart reports whether an old image has more than constants, which would find any row.
+func (l *layout) tellsRowsApart(image trail.Row) bool {
+	has := func(column int) bool { return image.At(column).State != trail.Absent }
+	return slices.ContainsFunc(l.copies, func(c copied) bool { return has(c.to) }) ||
+		slices.ContainsFunc(l.computed, func(c computed) bool { return !c.fixed && has(c.to) })
 }
 
 func (c *computed) store(f *expr.Frame) (trail.Value, *apply.Error) {

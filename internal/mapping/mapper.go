@@ -42,6 +42,8 @@ type Override struct {
 type Mapper struct {
 	settings *param.Replicat
 	options  Options
+	// byTable indexes the MAPs by their source table's name in lower case, or by "" if that is a pattern.
+	byTable map[string][]int
 	// calls has the SQLEXECs of each MAP, which all its tables share.
 	calls map[*param.Map][]*call
 }
@@ -57,7 +59,14 @@ func New(settings *param.Replicat, options Options) (*Mapper, error) {
 
 // newMapper returns a Mapper that is fit only for checks if there are problems.
 func newMapper(settings *param.Replicat, options Options) (*Mapper, param.Problems) {
-	m := &Mapper{settings: settings, options: options, calls: map[*param.Map][]*call{}}
+	m := &Mapper{settings: settings, options: options, byTable: map[string][]int{}, calls: map[*param.Map][]*call{}}
+	for i, statement := range settings.Maps {
+		name := strings.ToLower(statement.Source.Table.Name)
+		if strings.ContainsAny(name, "*?") {
+			name = ""
+		}
+		m.byTable[name] = append(m.byTable[name], i)
+	}
 	var problems param.Problems
 	for _, statement := range slices.Concat(settings.Maps, settings.Procedures) {
 		for ; statement != nil; statement = statement.Exceptions {
@@ -112,24 +121,20 @@ func (m *Mapper) bind(ctx context.Context, source *trail.Table, dictionary apply
 	return bound, nil
 }
 
-// matching returns the MAPs that take a table or a procedure.
+// matching returns the MAPs that take a table or a procedure, in file order.
 func (m *Mapper) matching(source *trail.Table) []*param.Map {
-	statements, excludes := m.settings.Maps, m.settings.Excludes
-	if source.Procedure {
-		statements = m.settings.Procedures
-	}
-	var matches []*param.Map
-	for _, s := range statements {
-		if s.Source.Selects(source.Name, excludes) && (!s.Source.Wild() || !isOwnTable(source.Name)) {
-			matches = append(matches, s)
+	statements := m.settings.Procedures
+	if !source.Procedure {
+		candidates := slices.Concat(m.byTable[strings.ToLower(source.Name.Table)], m.byTable[""])
+		slices.Sort(candidates)
+		statements = nil
+		for _, i := range slices.Compact(candidates) {
+			statements = append(statements, m.settings.Maps[i])
 		}
 	}
-	return matches
-}
-
-// isOwnTable reports whether a table is one of those in which cairn keeps its state.
-func isOwnTable(name trail.Name) bool {
-	return slices.Contains([]string{"cairn_checkpoint", "cairn_discards", "cairn_state", "cairn_trace"}, strings.ToLower(name.Table))
+	return slices.DeleteFunc(slices.Clone(statements), func(s *param.Map) bool {
+		return !s.Source.Selects(source.Name, m.settings.Excludes) || s.Source.Wild() && apply.IsOwnTable(source.Name)
+	})
 }
 
 // targetName returns the name that a MAP gives to a source table's target.

@@ -141,6 +141,9 @@ func (t *transform) change(ctx context.Context, dst []apply.Change, p *pass, f *
 			}
 		}
 		change.Before, fault = l.oldImage(f, old, p.rec.After)
+		if len(t.route.Key) == 0 && !l.tellsRowsApart(change.Before) {
+			change.Before = nil
+		}
 	}
 	if fault != nil {
 		return dst, fault
