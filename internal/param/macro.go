@@ -141,7 +141,7 @@ func (p *parser) expand() bool {
 	p.advance(len(joined))
 	p.push(&source{
 		rest: p.substitute(at, m, args) + joined, pos: at,
-		macro: called, macroDepth: caller.macroDepth + 1, files: caller.files,
+		macro: called, macroDepth: caller.macroDepth + 1, args: args, files: caller.files,
 	})
 	return true
 }

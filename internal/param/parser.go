@@ -68,6 +68,10 @@ type parser struct {
 	problems     Problems
 }
 
+func newParser() *parser {
+	return &parser{src: &source{}, macroChar: '#', macros: map[string]macro{}, fits: anyKind, file: &File{}}
+}
+
 // parse reads a file as the kind that it names or, failing that, suggests. A
 // wrong first guess costs a second reading.
 func parse(h home.Home, path, group, text string) (*File, error) {
@@ -76,10 +80,8 @@ func parse(h home.Home, path, group, text string) (*File, error) {
 		kind = KindManager
 	}
 	for {
-		p := &parser{
-			home: h, grammar: theGrammar(), group: group, src: &source{}, macroChar: '#', macros: map[string]macro{},
-			kind: kind, fits: anyKind, file: &File{Path: path},
-		}
+		p := newParser()
+		p.home, p.grammar, p.group, p.kind, p.file.Path = h, theGrammar(), group, kind, path
 		p.readAll(path, text)
 		kind = cmp.Or(p.kind, p.likely, KindReplicat)
 		if p.fits&kind != 0 {

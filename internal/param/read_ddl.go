@@ -44,8 +44,7 @@ func (p *parser) ddlClause() ddlClause {
 		case p.accept("OBJTYPE"):
 			c.elsewhere = !strings.EqualFold(p.value("a type of object such as TABLE"), "TABLE") || c.elsewhere
 		case p.accept("OBJNAME"):
-			name := p.sourcePattern()
-			c.name = &name
+			c.name = p.objectName()
 		case p.accept("INSTR", "INSTRWORDS", "INSTRCOMMENTS", "INSTRCOMMENTSWORDS", "STAYMETADATA", "EVENTACTIONS"):
 			p.report(at, "the DDL filter "+word+" is not supported: the trail has table definitions, not the text of statements",
 				"filter by OPTYPE, OBJTYPE or OBJNAME")
@@ -56,6 +55,20 @@ func (p *parser) ddlClause() ddlClause {
 			return c
 		}
 	}
+}
+
+// objectName reads OBJNAME's table, which old files put in quotes as a whole.
+func (p *parser) objectName() *Pattern {
+	at, rest := p.here(), p.ahead()
+	if !p.atQuote() || !strings.Contains(rest[:quotedLen(rest)], ".") {
+		name := p.sourcePattern()
+		return &name
+	}
+	name, err := ParsePattern(p.quoted())
+	if err != nil {
+		p.failAt(at, err.Error(), "")
+	}
+	return &name
 }
 
 func (p *parser) ddlError() {

@@ -33,9 +33,7 @@ func (p *parser) groups() Groups {
 }
 
 func (p *parser) autoStart() {
-	for first := true; first || p.more(); first = false {
-		p.manager.AutoStart = append(p.manager.AutoStart, p.groups())
-	}
+	p.commaList(func() { p.manager.AutoStart = append(p.manager.AutoStart, p.groups()) })
 }
 
 func (p *parser) autoRestart() {
@@ -110,7 +108,7 @@ func (p *parser) metricsAddr() {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	if err != nil {
-		p.failAt(at, "METRICSADDR is not HOST:PORT", "write it as in 127.0.0.1:9470")
+		p.failAt(at, "METRICSADDR is not HOST:PORT", "write it as in 127.0.0.1:9473")
 	}
 	set(p, &p.manager.MetricsAddr, addr)
 }

@@ -235,13 +235,15 @@ func (p *parser) handleCollisions() {
 
 // exclude reads MAPEXCLUDE, TABLEEXCLUDE or SCHEMAEXCLUDE, for whichever kind the file turns out to be.
 func (p *parser) exclude() {
-	for first := true; first || p.more(); first = false {
+	p.commaList(func() {
+		if p.accept("NORENAME") {
+			return
+		}
 		name := p.sourcePattern()
 		if p.keyword == "SCHEMAEXCLUDE" {
 			name.Catalog, name.Schema, name.Table = name.Schema, name.Table, Ident{Pos: name.Pos, Name: "*"}
 		}
 		p.replicat.Excludes = append(p.replicat.Excludes, name)
 		p.extract.Excludes = append(p.extract.Excludes, name)
-		p.accept("NORENAME")
-	}
+	})
 }

@@ -160,6 +160,13 @@ func (p *parser) refuseOverride() {
 	}
 }
 
+func (p *parser) utf8Only() {
+	at := p.here()
+	if name := strings.ToUpper(p.value("a character set")); name != "UTF-8" && name != "UTF8" && name != "AL32UTF8" {
+		p.failAt(at, p.keyword+" is supported only for UTF-8", "save the file as UTF-8, and have the capture write UTF-8")
+	}
+}
+
 func (p *parser) finishReplicat() {
 	r := &p.replicat
 	r.Policy = p.policy

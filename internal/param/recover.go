@@ -131,7 +131,9 @@ func (p *parser) skipToken() {
 func (p *parser) skipTo(resumes func() bool) {
 	for {
 		r := p.peek()
-		if r == endOfInput || r == '\n' || r == ';' && !p.sensitive || p.atNextStatement() || p.depth == 0 && resumes() {
+		// On a line that was not understood, a semicolon may be part of a password.
+		semicolon := r == ';' && (p.spansLines || endsLine(p.src.rest[1:]))
+		if r == endOfInput || r == '\n' || semicolon || p.atNextStatement() || p.depth == 0 && resumes() {
 			p.depth = 0
 			return
 		}

@@ -238,6 +238,13 @@ func (p *parser) list(item func()) {
 	})
 }
 
+// commaList reads one or more items that only commas tell from what may follow.
+func (p *parser) commaList(item func()) {
+	for item(); p.peek() == ',' && p.more(); {
+		item()
+	}
+}
+
 // found describes the next token for a message. It never quotes a string, or
 // anything from a statement that may hold a password.
 func (p *parser) found() string {

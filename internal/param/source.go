@@ -36,6 +36,7 @@ type source struct {
 	// macro is the name of the macro, and macroDepth how many lie around it, itself included.
 	macro      string
 	macroDepth int
+	args       []string
 	// files is the paths of the file and of those that include it.
 	files []string
 }

@@ -114,7 +114,7 @@ var toggles = []parameter{
 		func(t *Toggles) *bool { return &t.GetUpdateBefores }),
 	toggle("IGNOREUPDATEAFTERS GETUPDATEAFTERS", "Passes over the after images of updates.",
 		func(t *Toggles) *bool { return &t.IgnoreUpdateAfters }),
-	toggle("ALLOWNOOPUPDATES NOALLOWNOOPUPDATES", "Skips an update that has nothing to set, without looking for its row.",
+	toggle("ALLOWNOOPUPDATES NOALLOWNOOPUPDATES", "An update that has nothing to set is no error. It never is, in cairn.",
 		func(t *Toggles) *bool { return &t.AllowNoOpUpdates }),
 	toggle("APPLYNOOPUPDATES NOAPPLYNOOPUPDATES", "Runs an update that has nothing to set. It beats ALLOWNOOPUPDATES.",
 		func(t *Toggles) *bool { return &t.ApplyNoOpUpdates }),

@@ -43,6 +43,8 @@ var notedParameters = []parameter{
 	note(anyGroup, "USETHREADS NOUSETHREADS DYNSQL NODYNSQL BINARYCHARS USEDATEPREFIX USETIMEPREFIX USETIMESTAMPPREFIX "+
 		"USEDEDICATEDCOORDINATIONTHREAD", ownSQL, noArguments),
 	note(anyGroup, "SESSIONCHARSET", onlyUTF8, oneValue),
+	note(anyKind, "CHARSET SOURCECHARSET TRAILCHARSET", onlyUTF8+", and any other character set is refused", (*parser).utf8Only),
+	note(anyKind, "ALLOWNESTED NOALLOWNESTED", "OBEY and INCLUDE may always nest", noArguments),
 	note(anyGroup, "HEARTBEATTABLE ENABLE_HEARTBEAT_TABLE DISABLE_HEARTBEAT_TABLE", "heartbeats travel in the trail", arguments),
 	note(anyGroup, "ENABLEMONITORING", "metrics are always kept", arguments),
 	note(anyGroup, "GGSCHEMA", "CHECKPOINTTABLE names the schema of cairn's own tables", oneValue),
@@ -94,7 +96,7 @@ var refusedParameters = []parameter{
 	refuse(anyGroup, "NOTRIMSPACES TRIMVARSPACES", keepsSpaces, trimInColMap),
 	refuse(anyGroup, "SPACESTONULL", unchanged, "use @IF and @COLSTAT (NULL) in a COLMAP"),
 	refuse(anyGroup, "REPLACEBADNUM ALLOWINVALIDTIMESTAMP", unchanged, "use a REPERROR rule, or @IF in a COLMAP"),
-	refuse(anyGroup, "CHARSET SOURCECHARSET TRAILCHARSET TRAILCHARSETASCII TRAILCHARSETEBCDIC CHARMAP CHARSETCONVERSION "+
+	refuse(anyGroup, "TRAILCHARSETASCII TRAILCHARSETEBCDIC CHARMAP CHARSETCONVERSION "+
 		"NOCHARSETCONVERSION ASCIITOEBCDIC EBCDICTOASCII VARWIDTHNCHAR NOVARWIDTHNCHAR NOBINARYCHARS", onlyUTF8,
 		"save the file as UTF-8, and have the capture write UTF-8"),
 	refuse(anyGroup, "SOURCETIMEZONE PRESERVETARGETTIMEZONE", "times arrive unchanged", "convert them in a COLMAP or on the target"),

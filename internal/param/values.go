@@ -246,7 +246,29 @@ func (p *parser) pattern() Pattern {
 		p.take(1)
 		name.Catalog, name.Schema, name.Table = name.Schema, name.Table, p.namePart(what, wildName)
 	}
+	if name.Schema.Name == "" && strings.Contains(name.Table.Name, ".") {
+		p.note(name.Pos, name.String()+` is one table's name, dot and all; to name a schema, quote each part: "a"."b"`)
+	}
 	return name
+}
+
+// ParsePattern reads a table's name that stands alone, as on a command line.
+func ParsePattern(text string) (Pattern, error) { return parseAlone(text, (*parser).pattern) }
+
+// ParseTime reads a time as BEGIN and END take it: year first, and local unless it has a zone.
+func ParseTime(text string) (time.Time, error) { return parseAlone(text, (*parser).timestamp) }
+
+func parseAlone[T any](text string, read func(*parser) T) (value T, err error) {
+	p := newParser()
+	p.src.rest = strings.TrimSpace(text) + "\n"
+	if catch[failed](func() {
+		if value = read(p); p.src.rest != "\n" {
+			p.expected("nothing more")
+		}
+	}) {
+		err = fmt.Errorf("%.80q: %s", text, p.problems[0].Message)
+	}
+	return value, err
 }
 
 // sourcePattern reads a source table's name, under SOURCECATALOG.
