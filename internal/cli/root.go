@@ -39,6 +39,8 @@ var commands = []func(*app) *cobra.Command{
 	// Reports.
 
 	// Parameters.
+	newCheckCommand,
+	newExplainCommand,
 
 	// Discards.
 

@@ -31,7 +31,7 @@ func (c *Checker) checkRules() {
 	}
 	for rule, why := range idle {
 		if why != "" {
-			note(&c.findings.Warnings, placeOf(rule), "", "%s can never fire: %s", Spell(rule), why)
+			note(&c.findings.Warnings, placeOf(rule), "", "%s can never fire: %s", spell(rule), why)
 		}
 	}
 }
@@ -143,8 +143,8 @@ func (c *Checker) whyNever(s *param.Map, e errpolicy.Entry) string {
 	return ""
 }
 
-// Spell writes a rule as a parameter file would.
-func Spell(r errpolicy.Rule) string {
+// spell writes a rule as a parameter file would.
+func spell(r errpolicy.Rule) string {
 	subjects := map[errpolicy.Scope]string{
 		errpolicy.Default: "DEFAULT", errpolicy.Default2: "DEFAULT2", errpolicy.Procedure: "PROCEDURE",
 		errpolicy.BySQLState: "SQLSTATE '" + r.SQLState + "'",

@@ -17,6 +17,9 @@ type Verdict struct {
 	// First names what gets the error ahead of REPERROR, and says what it does.
 	First []string
 	Rule  errpolicy.Rule
+	// Line is the place of the rule that decides, which Says spells. It is zero if none does.
+	Line param.Pos
+	Says string
 	// Why explains a Rule that is not simply the user's own for this error.
 	Why string
 	// Exceptions is the exceptions table, if the rule leads there.
@@ -87,7 +90,13 @@ func (m *Mapper) verdict(s *param.Map, source *trail.Table, code errpolicy.Code)
 	}
 	v.Rule = policyOf(s).Decide(errorCase)
 	errorCase.HasExceptions = true
-	switch wanted := policyOf(s).Decide(errorCase); {
+	wanted := policyOf(s).Decide(errorCase)
+	for _, rule := range []errpolicy.Rule{wanted, v.Rule} {
+		if slices.Contains(s.Policy, rule) {
+			v.Line, v.Says = placeOf(rule), spell(rule)
+		}
+	}
+	switch {
 	case isException(v.Rule) && s.Exceptions != nil:
 		v.Exceptions = targetName(s.Exceptions, source.Name)
 		if v.Rule.Origin == "" {
@@ -97,8 +106,8 @@ func (m *Mapper) verdict(s *param.Map, source *trail.Table, code errpolicy.Code)
 		v.Why = "the rule at " + wanted.Origin + " says " + wanted.Action.String() + ", and the MAP has no exceptions map"
 	case v.Rule.Origin == "":
 		v.Why = defaults[v.Code.Class]
-	case v.Rule.Number == errpolicy.ColumnAbsent && !slices.Contains(s.Policy, v.Rule):
-		v.Rule.Origin, v.Why = "", "a record that a filter cannot judge is discarded, unless a rule names this error"
+	case v.Says == "":
+		v.Why = "a record that a filter cannot judge is discarded, unless a rule names this error"
 	}
 	return v
 }

@@ -9,7 +9,6 @@
 package mapping
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,8 +32,8 @@ type Options struct {
 
 // Override is SEND's [NO]HANDLECOLLISIONS.
 type Override struct {
-	// Table is table or schema.table, of the source or the target, and may have wildcards. Empty means all.
-	Table  string
+	// Tables names sources or targets. The zero pattern means all.
+	Tables param.Pattern
 	Handle bool
 }
 
@@ -201,15 +200,7 @@ func policyOf(s *param.Map) errpolicy.Policy {
 }
 
 func (o Override) matches(name trail.Name) bool {
-	parts := strings.Split(cmp.Or(o.Table, "*"), ".")
-	part := func(fromEnd int) param.Ident {
-		if fromEnd >= len(parts) {
-			return param.Ident{}
-		}
-		text := parts[len(parts)-1-fromEnd]
-		return param.Ident{Name: strings.Trim(text, `"`), Quoted: strings.HasPrefix(text, `"`)}
-	}
-	return param.Pattern{Schema: part(1), Table: part(0)}.Match(name)
+	return o.Tables.Table.Name == "" || o.Tables.Match(name)
 }
 
 // Describe returns a line that says where a route leads, and by which key.

@@ -118,6 +118,16 @@ func isGroupName(name string) bool {
 	return name != "" && len(name) <= maxGroupName && name[0] != '-' && strings.Trim(name, allowed) == ""
 }
 
+// SetEnv obeys the SETENV lines in this process.
+func (f *File) SetEnv() error {
+	for _, v := range f.Env {
+		if err := os.Setenv(v.Name, string(v.Value)); err != nil {
+			return fmt.Errorf("%s: SETENV %s: %w", v.Pos.Origin(), v.Name, err)
+		}
+	}
+	return nil
+}
+
 // Complete returns Problems if the file lacks what a group needs in order to
 // run, its trail apart, which `cairn add` may have given.
 func (f *File) Complete() error {
