@@ -158,3 +158,9 @@ func (l *Ledger) definition(t *trail.Table) string {
 	l.definitions.Store(t, string(text))
 	return string(text)
 }
+
+// Kept returns the discard's record as JSON, and its error's words, without what its MAP keeps from the target.
+func (d *Discard) Kept() (record, message string) {
+	k := ledgerKeep(d)
+	return k.record(), k.message()
+}

@@ -35,8 +35,11 @@ func (a *app) home() home.Home {
 // commands makes the top-level commands.
 var commands = []func(*app) *cobra.Command{
 	// Running groups.
+	newRunCommand, newStartCommand, newStopCommand, newKillCommand,
+	newAddCommand, newDeleteCommand, newAlterCommand, newSendCommand, newRefreshCommand,
 
 	// Reports.
+	newInfoCommand, newStatusCommand, newLagCommand, newStatsCommand, newReportCommand,
 
 	// Parameters.
 	newCheckCommand,

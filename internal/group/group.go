@@ -13,12 +13,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cairn-cdc/cairn/internal/home"
+	"github.com/cairn-cdc/cairn/internal/param"
 )
 
 // Kind says whether a group fills a trail or applies one.
@@ -37,12 +37,12 @@ type Group struct {
 	Name string
 }
 
-var validName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_$#.-]{0,63}$`)
+var validName = regexp.MustCompile(`^[\w$#][\w$#-]{0,47}$`)
 
 // Named returns the group with a name, in any letter case. It need not exist.
 func Named(h home.Home, name string) (Group, error) {
-	if !validName.MatchString(name) {
-		return Group{}, fmt.Errorf("%.80q is no group name: use up to 64 letters, digits and underscores", name)
+	if !validName.MatchString(name) || strings.EqualFold(name, param.ManagerName) {
+		return Group{}, fmt.Errorf("%.80q is no group name: use up to 48 letters, digits and underscores, other than MGR", name)
 	}
 	return Group{Home: h, Name: strings.ToLower(name)}, nil
 }
@@ -53,22 +53,37 @@ func (g Group) String() string { return strings.ToUpper(g.Name) }
 // List returns the home's groups whose names match a pattern with * and ?, in
 // order of name. A group exists once it has a parameter file, or was added.
 func List(h home.Home, pattern string) ([]Group, error) {
-	var groups []Group
-	for dir, suffix := range map[string]string{"dirprm": ".prm", "dirchk": ".group"} {
-		entries, err := os.ReadDir(h.Path(dir))
-		if err != nil && !errors.Is(err, os.ErrNotExist) {
-			return nil, err
-		}
-		for _, e := range entries {
-			name, ok := strings.CutSuffix(strings.ToLower(e.Name()), suffix)
-			matches, _ := path.Match(strings.ToLower(pattern), name)
-			if g, err := Named(h, name); ok && matches && err == nil && name != "mgr" {
-				groups = append(groups, g)
-			}
+	names, err := param.List(h)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(h.Path("dirchk"))
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return nil, err
+	}
+	for _, e := range entries {
+		if name, ok := strings.CutSuffix(e.Name(), ".group"); ok {
+			names = append(names, name)
 		}
 	}
-	slices.SortFunc(groups, func(a, b Group) int { return strings.Compare(a.Name, b.Name) })
-	return slices.Compact(groups), nil
+	slices.Sort(names)
+	var groups []Group
+	for _, name := range slices.Compact(names) {
+		if (param.Ident{Name: pattern}).Match(name) {
+			groups = append(groups, Group{Home: h, Name: name})
+		}
+	}
+	return groups, nil
+}
+
+// Exists returns an error that wraps fs.ErrNotExist if the group has no
+// parameter file, was never added and has no process.
+func (g Group) Exists() error {
+	_, err := param.Find(g.Home, g.Name)
+	if _, errAdded := os.Stat(g.definitionPath()); !errors.Is(err, os.ErrNotExist) || errAdded == nil || g.seatTaken() {
+		return nil
+	}
+	return err
 }
 
 func (g Group) definitionPath() string { return g.Home.Path("dirchk/" + g.Name + ".group") }

@@ -1,6 +1,10 @@
 package group
 
-import "github.com/cairn-cdc/cairn/internal/stats"
+import (
+	"strings"
+
+	"github.com/cairn-cdc/cairn/internal/stats"
+)
 
 // verb names a request to a group's process.
 type verb string
@@ -29,3 +33,5 @@ type reply struct {
 	Status Status         `json:"status"`
 	Stats  stats.Snapshot `json:"stats,omitzero"`
 }
+
+func (r request) String() string { return strings.TrimSpace(string(r.Verb) + " " + r.Table) }

@@ -39,7 +39,8 @@ const (
 
 	Disconnected Substate = "DISCONNECTED"
 	Storage      Substate = "STORAGE"
-	Logger       Substate = "LOGGER"
+	Logger       Substate = "LOGGER" // the trail cannot be read
+	Busy         Substate = "BUSY"   // the database timed out on a lock, or lacks memory
 
 	Misconfigured    Substate = "MISCONFIGURED"
 	PasswordRequired Substate = "PASSWORD-REQUIRED"
@@ -60,6 +61,7 @@ var Conditions = []Condition{
 	{State: Suspended, Substate: Disconnected},
 	{State: Suspended, Substate: Storage},
 	{State: Suspended, Substate: Logger},
+	{State: Suspended, Substate: Busy},
 	{State: Standby},
 	{State: Stopped},
 	{State: Abended},

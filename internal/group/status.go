@@ -3,8 +3,12 @@ package group
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/internal/control"
 	"github.com/cairn-cdc/cairn/internal/statefile"
 	"github.com/cairn-cdc/cairn/internal/stats"
@@ -22,6 +26,8 @@ const (
 type Status struct {
 	Group string `json:"group"`
 	Kind  Kind   `json:"type"`
+	// Description is what "cairn add" was told.
+	Description string `json:"description,omitempty"`
 	Life
 	// PID is 0 unless the group is active.
 	PID  int    `json:"pid"`
@@ -32,14 +38,9 @@ type Status struct {
 
 	// Trail is the path of the trail's files, without their numbers.
 	Trail string `json:"trail"`
-	// Position is a Replicat's checkpoint, or the end of what an Extract has written.
-	trail.Position
-	CSN trail.CSN `json:"csn"`
-	// SourceTime is the time of the last transaction or heartbeat passed, and Checkpointed is when that was.
-	SourceTime   time.Time `json:"source_time,omitzero"`
-	Checkpointed time.Time `json:"checkpoint_time,omitzero"`
-	// Heartbeats says that the trail is known to carry them.
-	Heartbeats bool `json:"heartbeats"`
+	// SingleFile says that Trail is the one file of an EXTFILE.
+	SingleFile bool `json:"single_file,omitempty"`
+	Place
 	// Oldest is the commit time of the oldest transaction that waits, if one does.
 	Oldest     time.Time `json:"oldest_unapplied,omitzero"`
 	LagSeconds float64   `json:"lag_seconds"`
@@ -55,8 +56,36 @@ type Status struct {
 	Stopping bool `json:"stopping"`
 	// Held says that an operator stopped the group, as opposed to its work ending. Its next run clears it.
 	Held bool `json:"stopped_by_hand"`
+	// Finished says that the last run ended because it had done all that was waiting.
+	Finished bool `json:"finished"`
 	// Overrides are the commands sent to the process that hold until it ends.
 	Overrides []string `json:"overrides,omitempty"`
+}
+
+// Place is how far a group has come.
+type Place struct {
+	// Position is a Replicat's checkpoint, or the end of what an Extract has written.
+	trail.Position
+	CSN trail.CSN `json:"csn"`
+	// SourceTime is the time of the last transaction or heartbeat passed, and Checkpointed is when that was.
+	SourceTime   time.Time `json:"source_time,omitzero"`
+	Checkpointed time.Time `json:"checkpoint_time,omitzero"`
+	// Heartbeats says that the trail is known to carry them.
+	Heartbeats bool `json:"heartbeats"`
+}
+
+func placeOf(c apply.Checkpoint, now time.Time) Place {
+	return Place{Position: c.Position, CSN: c.CSN, SourceTime: c.Time, Checkpointed: now, Heartbeats: c.Heartbeat}
+}
+
+// PendingStop is the answer to a stop request that has to wait for a transaction.
+func PendingStop(records int64) string {
+	return fmt.Sprintf("STOP request pending end-of-transaction (%s records so far).", humanize.Comma(records))
+}
+
+// File returns the path of the trail file that the position is in.
+func (s Status) File() string {
+	return trail.Layout{Path: s.Trail, Lone: s.SingleFile}.FilePath(s.Seqno)
 }
 
 // Lag returns LagSeconds as a duration.
@@ -66,7 +95,14 @@ func (s Status) Lag() time.Duration { return time.Duration(s.LagSeconds * float6
 // database. Lag and backlog are measured against the trail at this moment.
 func (g Group) Status(ctx context.Context) (Status, error) {
 	s, err := g.Life(ctx)
-	return s, err
+	if err != nil {
+		return s, err
+	}
+	if !s.Active || s.Trail == "" {
+		g.describe(&s)
+	}
+	s.LagSeconds = g.measure(&s, time.Now()).Round(time.Millisecond).Seconds()
+	return s, nil
 }
 
 // Life is Status without what takes a look at the parameters or the trail,
@@ -92,7 +128,7 @@ func (g Group) Life(ctx context.Context) (Status, error) {
 
 func (s Status) vanished() Status {
 	s.Life = s.vanish(s.PID, s.Updated)
-	s.PID, s.Pending, s.Stopping, s.Overrides = 0, 0, false, nil
+	s.PID, s.Oldest, s.Pending, s.Stopping, s.Overrides = 0, time.Time{}, 0, false, nil
 	return s
 }
 

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cairn-cdc/cairn/internal/group"
+)
+
+// sendRequests are the words that send takes, for help and completion.
+var sendRequests = []string{
+	"status", "stats", "getlag", "report", "refresh", "stop", "forcestop", "handlecollisions", "nohandlecollisions",
+}
+
+func newSendCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "send GROUP REQUEST [TABLE]",
+		Short: "Send a request to running groups",
+		Long: "The requests are " + strings.Join(sendRequests, ", ") + `.
+
+The last two take a source or target table, which may have wildcards, and
+otherwise hold for all tables. They last until the process ends. The request
+report writes the statistics to the report file.`,
+		Example: `  cairn send rep1 status
+  cairn send rep1 nohandlecollisions public.orders`,
+		Args: cobra.RangeArgs(2, 4),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 1 {
+				return sendRequests, cobra.ShellCompDirectiveNoFileComp
+			}
+			return a.completeGroups(cmd, args, typed)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			naming := 1
+			if _, isKind := kindWord(args[0]); isKind && len(args) > 2 {
+				naming = 2
+			}
+			selected, err := a.selectGroups(args[:naming])
+			if err != nil {
+				return err
+			}
+			return sendTo(cmd, selected, strings.ToUpper(args[naming]), args[naming+1:])
+		},
+	}
+	cmd.Flags().Bool("json", false, "print JSON: an object for a name, an array for a pattern")
+	return cmd
+}
+
+func sendTo(cmd *cobra.Command, selected selection, request string, rest []string) error {
+	if len(rest) > 1 || len(rest) == 1 && !strings.HasSuffix(request, "HANDLECOLLISIONS") {
+		return setupError{fmt.Errorf("the request %q does not take %q", request, rest[len(rest)-1])}
+	}
+	table := strings.Join(rest, "")
+	var act groupAction[group.Status]
+	switch request {
+	case "STATS":
+		return eachGroup(cmd, selected, new(statsFlags).show)
+	case "STATUS":
+		act = announced(request, groupStatus)
+	case "GETLAG":
+		act = announced(request, groupLag)
+	case "STOP":
+		act = stopGroup
+	case "FORCESTOP":
+		act = forceStopGroup
+	case "REPORT":
+		act = requesting(request, group.Group.Report)
+	case "REFRESH":
+		act = requesting(request, group.Group.Refresh)
+	case "HANDLECOLLISIONS":
+		act = requesting(request, func(g group.Group, ctx context.Context) (group.Status, error) { return g.HandleCollisions(ctx, table) })
+	case "NOHANDLECOLLISIONS":
+		act = requesting(request, func(g group.Group, ctx context.Context) (group.Status, error) {
+			return g.NoHandleCollisions(ctx, table)
+		})
+	default:
+		return setupError{fmt.Errorf("%q is no request; use one of %s", request, strings.Join(sendRequests, ", "))}
+	}
+	return eachGroup(cmd, selected, act)
+}
+
+func announced(request string, act groupAction[group.Status]) groupAction[group.Status] {
+	return func(cmd *cobra.Command, w io.Writer, g group.Group) (group.Status, error) {
+		sending(w, request, g)
+		return act(cmd, w, g)
+	}
+}
+
+// requesting makes an action of a request that needs a group's process.
+func requesting(request string, ask func(group.Group, context.Context) (group.Status, error)) groupAction[group.Status] {
+	return announced(request, func(cmd *cobra.Command, w io.Writer, g group.Group) (group.Status, error) {
+		if s, err := ask(g, cmd.Context()); err != nil {
+			return s, err
+		}
+		fmt.Fprintln(w, "Request processed.")
+		return g.Status(cmd.Context())
+	})
+}
+
+func newRefreshCommand(a *app) *cobra.Command {
+	return forGroups(a, &cobra.Command{
+		Use:   "refresh GROUP",
+		Short: "Have running groups read their parameters again",
+		Long: `The new parameters hold from the next transaction on. If they are bad, the group
+keeps the old ones. A change of trail, database or DBOPTIONS needs a restart.`,
+		Example: "  cairn refresh rep1",
+	}, requesting("REFRESH", group.Group.Refresh))
+}
