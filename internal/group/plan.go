@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/cairn-cdc/cairn/internal/mapping"
 	"github.com/cairn-cdc/cairn/internal/param"
-	"github.com/cairn-cdc/cairn/trail"
 )
 
 // plan is what sessions are made from. It never changes: REFRESH and SEND make a new one.
@@ -117,33 +115,34 @@ func loginOf(f *param.File) [6]string {
 
 // override serves SEND [NO]HANDLECOLLISIONS.
 func (p *process) override(r request) error {
-	o := mapping.Override{Table: r.Table, Handle: r.Verb == verbHandle}
+	o := mapping.Override{Handle: r.Verb == verbHandle}
+	if r.Table != "" {
+		var err error
+		if o.Tables, err = param.ParsePattern(r.Table); err != nil {
+			return err
+		}
+	}
 	return p.replan(func(old *plan) (*plan, error) {
 		if old.Kind() != Replicat {
 			return nil, errors.New("only a Replicat meets collisions")
 		}
-		if !mayMap(old.File.Replicat, o.Table) {
+		if r.Table != "" && !mayMap(old.File.Replicat, o.Tables) {
 			return nil, fmt.Errorf("no MAP of %s names the table %s", p.Group, r.Table)
 		}
 		kept := slices.DeleteFunc(slices.Clone(old.overrides), func(earlier mapping.Override) bool {
-			return r.Table == "" || strings.EqualFold(earlier.Table, o.Table)
+			return r.Table == "" || earlier.Tables.String() == o.Tables.String()
 		})
 		return p.newPlan(old.Settings, append(kept, o))
 	})
 }
 
 // mayMap reports false if a table's name is sure to be in no MAP, as a typing slip would make it.
-func mayMap(r *param.Replicat, table string) bool {
-	parts := strings.Split(strings.ReplaceAll(table, `"`, ""), ".")
-	return table == "" || strings.ContainsAny(table, "*?") || slices.ContainsFunc(r.Maps, func(m *param.Map) bool {
-		return slices.ContainsFunc([]param.Pattern{m.Source, m.Target}, func(p param.Pattern) bool {
-			p.Schema.Quoted, p.Table.Quoted = false, false
-			if len(parts) == 1 {
-				return p.Table.Match(parts[0])
-			}
-			return p.Match(trail.Name{Schema: parts[len(parts)-2], Table: parts[len(parts)-1]})
-		})
-	})
+func mayMap(r *param.Replicat, table param.Pattern) bool {
+	fits := func(mapped, typed param.Ident) bool {
+		return mapped.Name == "" || typed.Name == "" || param.Ident{Name: mapped.Name}.Match(typed.Name)
+	}
+	names := func(p param.Pattern) bool { return fits(p.Schema, table.Schema) && fits(p.Table, table.Table) }
+	return table.Wild() || slices.ContainsFunc(r.Maps, func(m *param.Map) bool { return names(m.Source) || names(m.Target) })
 }
 
 // handOver is how long a new plan's sender waits for the old session to end.
@@ -179,7 +178,7 @@ func (p *process) adopt(pl *plan) *session {
 	defer p.mu.Unlock()
 	p.current, p.status.Overrides = pl, nil
 	for _, o := range pl.overrides {
-		r := request{Verb: verbNoHandle, Table: o.Table}
+		r := request{Verb: verbNoHandle, Table: o.Tables.String()}
 		if o.Handle {
 			r.Verb = verbHandle
 		}
