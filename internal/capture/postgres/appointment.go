@@ -49,7 +49,7 @@ type loaderState struct {
 
 func (s *session) makeAppointment(ctx context.Context) error {
 	at, err := s.db.barrier(ctx)
-	s.due = &appointment{at: at, survey: s.survey, requests: s.requests}
+	s.due = &appointment{at: at, survey: s.survey, requests: s.reloads()}
 	return err
 }
 

@@ -73,7 +73,7 @@ func (s *session) upheaval(v *survey, c *captured) error {
 
 // suspended says whether a table's changes are passed over because they cannot be trusted and a reload is on its way.
 func (s *session) suspended(c *captured) bool {
-	return s.requested(c) && (c.unpublished(s.survey) || s.upheaval(s.survey, c) != nil)
+	return s.asked(ReplaceRows, c.OID) && (c.unpublished(s.survey) || s.upheaval(s.survey, c) != nil)
 }
 
 // settled says whether the trail accounts for all that the newest survey shows.

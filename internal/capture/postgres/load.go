@@ -27,11 +27,11 @@ func (s *session) loadsFor(v *survey) (loads []load) {
 	for _, t := range v.sorted() {
 		c := s.state.Tables[t.oid]
 		switch {
-		case c == nil && !s.selection.selects(t.name):
-		case c == nil:
-			loads = append(loads, load{t, t.leaves, slices.Contains(s.state.Former, t.name) || s.requestedName(t.name)})
-		case s.requested(c):
+		case s.asked(ReplaceRows, t.oid):
 			loads = append(loads, load{t, t.leaves, true})
+		case s.asked(KeepRows, t.oid):
+		case c == nil:
+			loads = append(loads, load{t, t.leaves, slices.Contains(s.state.Former, t.name) || s.state.holder(t.oid) != nil})
 		default:
 			fresh := slices.DeleteFunc(slices.Clone(t.leaves), func(n *node) bool { _, in := c.Leaves[n.oid]; return in })
 			if len(fresh) > 0 {
@@ -48,10 +48,9 @@ func (s *session) planLoad(ctx context.Context, a *appointment) error {
 	all := len(loads)
 	// A table that came too late to be published before the snapshot has to wait for the next.
 	loads = slices.DeleteFunc(loads, func(l load) bool { return !a.survey.publication.covers(l.table) })
-	if len(s.requests) > 0 && len(loads) < all {
+	if a.requests = s.reloads(); len(a.requests) > 0 && len(loads) < all {
 		return errOvertaken
 	}
-	a.requests = s.requests
 	if len(loads) == 0 {
 		return nil
 	}

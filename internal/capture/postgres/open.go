@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/cairn-cdc/cairn/internal/capture"
+	"github.com/cairn-cdc/cairn/trail"
 )
 
 // open sets the Extract up if this is its first start, and starts the stream where the trail ends.
@@ -78,7 +80,12 @@ func (s *session) setUp(ctx context.Context) error {
 
 func (s *session) firstMark(ctx context.Context, first *appointment) error {
 	s.state.Stamp, s.out.dirty = first.survey.publication.stamp, true
-	used := !s.out.w.Last().Time.IsZero()
+	last := s.out.w.Last()
+	used := !last.Time.IsZero()
+	if trail.CSNOf(uint64(first.at)).Compare(last.CSN) <= 0 {
+		return errors.Join(refuse("trail %s has CSNs up to %s, which this source has not reached; name an empty trail", s.Trail, last.CSN),
+			s.db.dropSlotAndPublication(ctx, s.slot))
+	}
 	for _, t := range first.survey.sorted() {
 		switch {
 		case !first.survey.publication.covers(t):

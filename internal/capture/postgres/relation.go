@@ -112,18 +112,18 @@ func (s *session) holderOf(rel *relation) (*captured, error) {
 
 // admitPartition takes in a new partition that needs no load, and returns its table. It notes any other as skipped.
 func (s *session) admitPartition(oid uint32) *captured {
-	n := s.survey.nodes[oid]
-	if n == nil || s.state.Tables[n.root.oid] == nil {
-		return nil
-	}
-	c := s.state.Tables[n.root.oid]
-	s.out.dirty = true
-	if s.needsNoLoad(s.survey, c, n) {
-		c.Leaves[oid] = leafOf(n)
-		return c
+	if n := s.survey.nodes[oid]; n != nil {
+		c := s.state.Tables[n.root.oid]
+		if c == nil {
+			return nil
+		}
+		if s.needsNoLoad(s.survey, c, n) {
+			c.Leaves[oid], s.out.dirty = leafOf(n), true
+			return c
+		}
 	}
 	if !slices.Contains(s.state.Skipped, oid) {
-		s.state.Skipped = append(s.state.Skipped, oid)
+		s.state.Skipped, s.out.dirty = append(s.state.Skipped, oid), true
 	}
 	return nil
 }

@@ -126,17 +126,21 @@ func clearRequests(prefix string) error {
 	return err
 }
 
-func (s *session) requestedName(name trail.Name) bool {
-	return slices.ContainsFunc(s.requests, func(r request) bool { return slices.Contains(r.Tables, name) })
+// asked says whether a request of a mode names a table, as the trail or the newest survey calls it.
+func (s *session) asked(mode ReloadMode, oid uint32) bool {
+	return slices.ContainsFunc(s.requests, func(r request) bool { return r.Mode == mode && s.names(r, oid) })
 }
 
-// requested says whether a reload names a table, by its name in the trail or by its newest.
-func (s *session) requested(c *captured) bool {
-	if len(s.requests) == 0 {
-		return false
-	}
-	n := s.survey.nodes[c.OID]
-	return s.requestedName(c.Name) || n != nil && s.requestedName(n.name)
+func (s *session) names(r request, oid uint32) bool {
+	c, n := s.state.Tables[oid], s.survey.nodes[oid]
+	return c != nil && slices.Contains(r.Tables, c.Name) || n != nil && slices.Contains(r.Tables, n.name)
+}
+
+func (s *session) requested(c *captured) bool { return s.asked(ReplaceRows, c.OID) || s.asked(KeepRows, c.OID) }
+
+// reloads returns the ReplaceRows requests.
+func (s *session) reloads() []request {
+	return slices.DeleteFunc(slices.Clone(s.requests), func(r request) bool { return r.Mode != ReplaceRows })
 }
 
 // fulfil removes requests whose result is in the trail and the side file.
@@ -153,7 +157,7 @@ func (s *session) fulfil(requests []request) error {
 // acceptTables carries out the KeepRows requests.
 func (s *session) acceptTables(ctx context.Context) error {
 	for _, r := range s.requests {
-		if r.Mode != KeepRows {
+		if r.Mode != KeepRows || s.due != nil && s.due.snapshot != nil {
 			continue
 		}
 		tables := s.named(r)
@@ -180,16 +184,14 @@ func (s *session) acceptTables(ctx context.Context) error {
 // named returns the selected tables that a request is about.
 func (s *session) named(r request) []*table {
 	return slices.DeleteFunc(s.survey.sorted(), func(t *table) bool {
-		c := s.state.Tables[t.oid]
-		asked := slices.Contains(r.Tables, t.name) || c != nil && slices.Contains(r.Tables, c.Name)
-		return !asked || !s.selection.selects(t.name)
+		return !s.names(r, t.oid) || !s.selection.selects(t.name)
 	})
 }
 
 func (s *session) accept(r request, tables []*table) error {
 	for _, c := range s.state.sorted() {
 		n := s.survey.nodes[c.OID]
-		if !slices.Contains(r.Tables, c.Name) || n == nil || slices.Contains(tables, s.survey.tables[c.OID]) {
+		if !s.names(r, c.OID) || n == nil || slices.Contains(tables, s.survey.tables[c.OID]) {
 			continue
 		}
 		// It is now a partition, which its rows come along with, or has a name that is not selected.
@@ -204,7 +206,7 @@ func (s *session) accept(r request, tables []*table) error {
 		s.Log.Info("going on with a table as it is", zap.Stringer("table", t.name))
 	}
 	s.unbind()
-	s.out.dirty = true
+	s.out.dirty, s.due = true, nil // an appointment's survey would be older than the state
 	if err := s.out.heartbeat(mark{resume: s.position}, s.clock.complete); err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ import (
 	"context"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/cairn-cdc/cairn/internal/capture"
 	"github.com/cairn-cdc/cairn/trail"
 )
@@ -72,6 +74,9 @@ func Run(ctx context.Context, cfg Config) error {
 	if s.wire != nil {
 		s.wire.close()
 	}
+	if s.done && err == nil {
+		s.releaseWAL(ctx)
+	}
 	if s.db != nil {
 		s.db.close()
 	}
@@ -88,6 +93,18 @@ func (s *session) run(ctx context.Context) (err error) {
 		return err
 	}
 	return s.follow(ctx)
+}
+
+// releaseWAL has the server let go of what a finished run has acknowledged, which it would else do only during the next.
+func (s *session) releaseWAL(ctx context.Context) {
+	err := s.db.do(ctx, `SELECT pg_replication_slot_advance(slot_name, confirmed_flush_lsn) FROM pg_replication_slots
+		WHERE slot_name = $1 AND confirmed_flush_lsn - restart_lsn > $2::bigint`, s.slot, releaseBytes)
+	if err == nil {
+		_, err = s.checkSlot(ctx)
+	}
+	if err != nil {
+		s.Log.Warn("the slot keeps its WAL until the next run", zap.Error(err))
+	}
 }
 
 func (s *session) report(p capture.Progress) {
