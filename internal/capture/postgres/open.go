@@ -144,7 +144,7 @@ func (s *session) dropLeftovers(ctx context.Context) error {
 		return fmt.Errorf("look at publication %s: %w", s.slot, err)
 	}
 	rec := s.out.saved
-	if rec.owns(p) || rec.Afresh && (!p.exists || s.placed(p)) {
+	if rec.owns(p) || rec.Afresh && (p.comment == "" || s.placed(p)) {
 		return s.db.dropSlotAndPublication(ctx, s.slot)
 	}
 	if s.placed(p) {

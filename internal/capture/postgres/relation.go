@@ -168,11 +168,10 @@ func (s *session) shapeOf(ctx context.Context, sent *pglogrepl.RelationMessage, 
 
 func (s *session) columnOf(ctx context.Context, sent *pglogrepl.RelationMessageColumn, earlier, later shape) (column, error) {
 	old, had := earlier.column(sent.Name)
-	now, has := later.column(sent.Name)
-	col := now
+	col, _ := later.column(sent.Name)
 	if had {
 		col = old
-		col.NotNull = old.NotNull && (now.NotNull || !has)
+		col.NotNull = old.NotNull && slices.ContainsFunc(later.Columns, func(c column) bool { return c.Num == old.Num && c.NotNull })
 	}
 	col.Name, col.Key = sent.Name, sent.Flags&1 != 0
 	if col.TypeOID == sent.DataType && col.TypeMod == sent.TypeModifier {
