@@ -171,5 +171,7 @@ func TestDefinitionsInABacklogAreThoseOfTheirTime(t *testing.T) {
 	r := started(t, allPublic, "CREATE TABLE t (id int PRIMARY KEY, v varchar(2) NOT NULL)")
 	r.each("INSERT INTO t VALUES (1, 'a')", "ALTER TABLE t ALTER v TYPE text, ALTER v DROP NOT NULL", "INSERT INTO t VALUES (2)",
 		"ALTER TABLE t RENAME v TO w", "INSERT INTO t VALUES (3)", "ALTER TABLE t DROP w")
-	r.expectDefined("t(id integer*, v character varying(2)!)", "t(id integer*, v text)", "t(id integer*, w text)", "t(id integer*)")
+	r.expectDefined("t(id integer*, v character varying(2))", "t(id integer*, v text)", "t(id integer*, w text)", "t(id integer*)")
+	r.each("ALTER TABLE t ADD n int", "INSERT INTO t VALUES (4)", "UPDATE t SET n = 0", "ALTER TABLE t ALTER n SET NOT NULL")
+	r.expectDefined("t(id integer*, n integer=NULL)", "t(id integer*, n integer!=NULL)")
 }

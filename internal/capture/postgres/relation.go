@@ -148,6 +148,14 @@ func (s *session) shapeOf(ctx context.Context, sent *pglogrepl.RelationMessage, 
 		if err != nil {
 			return next, err
 		}
+		if _, had := c.column(col.Name); !had && col.NotNull {
+			// A new column is often filled first, and made NOT NULL later.
+			older, err := s.db.backfill(ctx, c, col.Name)
+			if err != nil {
+				return next, err
+			}
+			col.NotNull = older.State == trail.Present
+		}
 		next.Columns = append(next.Columns, col)
 	}
 	partition := sent.RelationID != c.OID
