@@ -19,7 +19,7 @@ type MissingFileError struct {
 
 func (e *MissingFileError) Error() string {
 	if e.First.Path == "" {
-		return fmt.Sprintf("trail file %s is missing, and the trail has no other", e.File)
+		return fmt.Sprintf("trail file %s is missing, and there is no other", e.File)
 	}
 	return fmt.Sprintf("trail file %s is missing; the first one available is %s (seqno %d)", e.File, e.First.Path, e.First.Seqno)
 }

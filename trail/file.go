@@ -99,7 +99,7 @@ func (f *file) load() error {
 		case err != nil && !errors.Is(err, io.EOF):
 			return fmt.Errorf("read the trail: %w", err)
 		case !strings.HasPrefix(magic, string(b[:min(n, len(magic))])):
-			return f.damage(0, "it does not start as a cairn trail does")
+			return f.damage(0, "its start is overwritten, or it is not a trail in cairn's format")
 		case n < headerSize:
 			f.header, f.size = header{}, int64(n)
 			return nil

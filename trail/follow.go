@@ -13,7 +13,8 @@ import (
 func (r *Reader) start() error {
 	at := r.pos
 	err := r.enter(at.Seqno)
-	if missing, ok := errors.AsType[*MissingFileError](err); ok && at == (Position{}) && missing.First.Seqno == 0 {
+	missing, ok := errors.AsType[*MissingFileError](err)
+	if ok && at == (Position{}) && missing.First.Seqno == 0 && !r.layout.Lone {
 		return ErrEnd
 	}
 	if err != nil || at.RBA == 0 || at.RBA == headerSize {
@@ -64,10 +65,7 @@ func (r *Reader) open(seqno int64) (*file, error) {
 		return nil, err
 	}
 	f := &file{File: handle, number: seqno}
-	if err = f.load(); err == nil && !r.layout.Lone {
-		err = f.belongs(r.id)
-	}
-	if err == nil && r.layout.Lone && r.id != "" && r.id != f.identity() {
+	if err = f.load(); err == nil && (!r.layout.Lone || r.id != "" && r.id != f.identity()) {
 		err = f.belongs(r.id)
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package trail
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"time"
 )
@@ -61,6 +62,17 @@ func (r *Reader) lastRecordEnd(seqno int64) (int64, error) {
 
 // End returns the position just past the last commit or heartbeat of a trail in cairn's format.
 func End(prefix string) (Position, error) { return Native{Layout{Path: prefix}}.End() }
+
+// Shortfall returns how many bytes a file in cairn's format has lost at its
+// end, or has yet to be sent. It is 0 for any other file.
+func Shortfall(path string) int64 {
+	f, err := openFile(path, 0, os.O_RDONLY)
+	if err != nil {
+		return 0
+	}
+	defer f.Close()
+	return max(0, f.promised()-f.size)
+}
 
 // Start returns the start of a trail's oldest file.
 func Start(t Trail) (Position, error) {

@@ -2,6 +2,7 @@ package trail
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -51,6 +52,9 @@ func (w *Watcher) Wait(ctx context.Context) error {
 
 // start tries to watch the folder. Without events, polling still works.
 func (w *Watcher) start() bool {
+	if _, err := os.Stat(filepath.Dir(w.Prefix)); err != nil {
+		return false
+	}
 	events, err := fsnotify.NewWatcher()
 	if err != nil {
 		return false

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -26,7 +27,8 @@ func (a *app) existingTrail(path string) (trail.Trail, []trail.File, error) {
 		files, err = t.Files()
 	}
 	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("there is no trail %s: no file is named like %s", path, trail.Layout{Path: path}.FilePath(0))
+		_, err = t.End()
+		err = cmp.Or(err, fmt.Errorf("there is no trail %s: no file is named like %s", path, trail.Layout{Path: path}.FilePath(0)))
 	}
 	return t, files, err
 }

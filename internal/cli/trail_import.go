@@ -66,13 +66,13 @@ func (c *trailImport) run(cmd *cobra.Command, source string) error {
 	}
 	result, err := jsonin.Import(cmd.Context(), input, format, w, prefix)
 	if closeErr := w.Close(); closeErr != nil {
-		return fmt.Errorf("%w\nThe last transactions may be missing; 'cairn trail verify' shows where the trail ends", closeErr)
+		return fmt.Errorf("%w. The last transactions may be missing; 'cairn trail verify' shows where the trail ends", closeErr)
 	}
 	switch {
 	case errors.Is(err, context.Canceled):
 		cmd.PrintErrf("Stopped; nothing from line %d on was imported.\n", result.ResumeLine)
 	case err != nil:
-		return fmt.Errorf("%s, %w\n%s. Nothing of the transaction that failed, or after it, is in the trail",
+		return fmt.Errorf("%s, %w. %s; the transaction that failed and all after it were left out",
 			name, err, c.summary(result.Counts))
 	}
 	if c.json {

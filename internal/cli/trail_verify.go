@@ -23,7 +23,9 @@ type trailCheck struct {
 	// End is just past the last whole transaction, and TailBytes follow it.
 	End       trail.Position `json:"end"`
 	TailBytes int64          `json:"tail_bytes"`
-	Error     string         `json:"error,omitempty"`
+	// MissingBytes were once at the end of the newest file.
+	MissingBytes int64  `json:"missing_bytes"`
+	Error        string `json:"error,omitempty"`
 }
 
 func newTrailVerifyCommand(a *app) *cobra.Command {
@@ -44,6 +46,7 @@ func newTrailVerifyCommand(a *app) *cobra.Command {
 				check.Error = err.Error()
 			} else {
 				check.OK, check.TailBytes = true, trailTail(files, check.End)
+				check.MissingBytes = trail.Shortfall(files[len(files)-1].Path)
 			}
 			if asJSON {
 				return errors.Join(err, printJSON(cmd.OutOrStdout(), check))
@@ -100,7 +103,7 @@ func trailTail(files []trail.File, end trail.Position) (bytes int64) {
 }
 
 func (c *trailCheck) print(w io.Writer) {
-	verdict := "The trail is sound:"
+	verdict := "Intact:"
 	if !c.OK {
 		verdict = "Before the error:"
 	}
@@ -111,5 +114,8 @@ func (c *trailCheck) print(w io.Writer) {
 	fmt.Fprintf(w, ", ending at %s (%s).\n", c.End, counted(c.Files, "file"))
 	if c.TailBytes > 0 {
 		fmt.Fprintf(w, "A tail of %s holds no whole transaction: it is torn, or still being written.\n", counted(c.TailBytes, "byte"))
+	}
+	if c.MissingBytes > 0 {
+		fmt.Fprintf(w, "The newest file lacks its last %s: it was cut, or is still being copied.\n", counted(c.MissingBytes, "byte"))
 	}
 }

@@ -155,6 +155,9 @@ func (j JSON) stringEnd(at int) int {
 
 // valueEnd returns the end of a value inside an object or array.
 func (j JSON) valueEnd(at int) int {
+	if j[at] == '"' {
+		return j.stringEnd(at)
+	}
 	for depth := 0; ; {
 		switch c := j[at]; {
 		case c == '"':

@@ -1,6 +1,7 @@
 package jsonin
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -21,10 +22,11 @@ const (
 	// MaxMessage is the size in bytes of the largest message.
 	MaxMessage = 1 << 30
 
-	readSize  = 64 << 10
+	readSize = 64 << 10
+	// readAhead is how many batches of messages may wait for the Decoder.
 	readAhead = 16
 	// syncEvery is how long commits may stay unseen while the input keeps coming.
-	syncEvery = 200 * time.Millisecond
+	syncEvery = 100 * time.Millisecond
 )
 
 var errTooLarge = errors.New("the message is larger than the limit of 1 GiB")
@@ -52,55 +54,124 @@ type Result struct {
 func Import(ctx context.Context, input io.Reader, format Format, w *trail.Writer, prefix string) (Result, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	batches := make(chan []message, readAhead)
+	go (&splitter{ctx: ctx, input: input, out: batches}).run()
 	sink := NewSink(w, prefix)
 	defer sink.Close()
-	source := newFeed(ctx, input, w.Sync)
-	text := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	s := stream{feed: source, json: jsontext.NewDecoder(text, syntax), line: 1}
+	in := inbox{batches: batches, sync: w.Sync, synced: time.Now()}
 	decoder, resume := format.New(sink), 1
 	for {
-		message, line, err := s.next()
+		m := in.next(ctx)
 		if sink.Pending() == 0 {
-			resume = line
+			resume = m.line
 		}
-		if err == nil {
-			err = decoder.Decode(message)
-		} else if errors.Is(err, io.EOF) {
-			if err = decoder.End(); err == nil && sink.Pending() == 0 {
+		if m.err == nil {
+			m.err = decoder.Decode(m.text)
+		} else if errors.Is(m.err, io.EOF) {
+			if m.err = decoder.End(); m.err == nil && sink.Pending() == 0 {
 				return Result{Counts: sink.Counts}, nil
 			}
-			line, err = resume, cmp.Or(err, errors.New("the input ends before the commit of the transaction that starts here"))
+			m.line = resume
+			m.err = cmp.Or(m.err, errors.New("the input ends before the commit of the transaction that starts here"))
+		}
+		if m.err != nil {
+			return Result{Counts: sink.Counts, ResumeLine: resume}, &LineError{Line: m.line, Err: m.err}
+		}
+	}
+}
+
+// message is one JSON value, which may span lines, or the error that ends the input.
+type message struct {
+	text JSON
+	line int
+	err  error
+}
+
+// inbox hands out the splitter's messages, and syncs the trail before it waits for more.
+type inbox struct {
+	batches <-chan []message
+	batch   []message
+	last    message
+	sync    func() error
+	synced  time.Time
+}
+
+func (in *inbox) next(ctx context.Context) message {
+	for len(in.batch) == 0 {
+		err := ctx.Err()
+		if err == nil && (len(in.batches) == 0 || time.Since(in.synced) > syncEvery) {
+			err = in.sync()
+			in.synced = time.Now()
 		}
 		if err != nil {
-			return Result{Counts: sink.Counts, ResumeLine: resume}, &LineError{Line: line, Err: err}
+			return message{line: in.last.line + strings.Count(string(in.last.text), "\n") + 1, err: err}
 		}
+		select {
+		case in.batch = <-in.batches:
+		case <-ctx.Done():
+		}
+	}
+	in.last, in.batch = in.batch[0], in.batch[1:]
+	return in.last
+}
+
+// splitter cuts the input into messages and checks their syntax, ahead of the Decoder.
+type splitter struct {
+	ctx   context.Context
+	input io.Reader
+	out   chan<- []message
+	batch []message
+	// taken counts the bytes read since the last message ended.
+	taken int
+}
+
+func (s *splitter) run() {
+	text := transform.NewReader(bufio.NewReaderSize(s, readSize), unicode.BOMOverride(transform.Nop))
+	json := jsontext.NewDecoder(text, syntax)
+	for line := 1; ; {
+		json.PeekKind() // buffers the space before the message
+		unread := json.UnreadBuffer()
+		line += bytes.Count(unread[:len(unread)-len(bytes.TrimLeft(unread, " \t\r\n"))], []byte("\n"))
+		value, err := json.ReadValue()
+		if errors.Is(err, errTooLarge) {
+			err = errTooLarge
+		}
+		s.batch, s.taken = append(s.batch, message{text: JSON(value), line: line, err: syntaxError(err)}), 0
+		if err != nil {
+			s.send()
+			return
+		}
+		if len(value) > readAhead*readSize {
+			for range readAhead + 1 {
+				s.send() // fills the queue, so that large messages do not pile up in it
+			}
+		}
+		line += bytes.Count(value, []byte("\n"))
 	}
 }
 
-// stream cuts text into messages, which may span lines.
-type stream struct {
-	feed *feed
-	json *jsontext.Decoder
-	// line is where the last message ended.
-	line int
+// Read passes on the messages so far before it reads, as that may take any time.
+func (s *splitter) Read(p []byte) (int, error) {
+	if len(s.batch) > 0 {
+		s.send()
+	}
+	if s.taken > MaxMessage {
+		return 0, errTooLarge
+	}
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := s.input.Read(p)
+	s.taken += n
+	return n, err
 }
 
-// next returns a message and the line on which it starts.
-func (s *stream) next() (JSON, int, error) {
-	s.feed.taken = 0
-	s.json.PeekKind() // buffers the space before the message
-	unread := s.json.UnreadBuffer()
-	s.line += bytes.Count(unread[:len(unread)-len(bytes.TrimLeft(unread, " \t\r\n"))], []byte("\n"))
-	line := s.line
-	value, err := s.json.ReadValue()
-	if err != nil {
-		if s.feed.err != nil && !errors.Is(s.feed.err, io.EOF) {
-			return "", line, s.feed.err
-		}
-		return "", line, syntaxError(err)
+func (s *splitter) send() {
+	select {
+	case s.out <- s.batch:
+	case <-s.ctx.Done():
 	}
-	s.line += bytes.Count(value, []byte("\n"))
-	return JSON(value), line, nil
+	s.batch = make([]message, 0, len(s.batch))
 }
 
 func syntaxError(err error) error {
@@ -114,72 +185,4 @@ func syntaxError(err error) error {
 		return fmt.Errorf("invalid JSON: %w; save the input as UTF-8", bad.Err)
 	}
 	return fmt.Errorf("invalid JSON: %w", bad.Err)
-}
-
-// feed reads ahead of the decoder, so that it knows when the input has paused
-// and can be interrupted while it waits.
-type feed struct {
-	ctx    context.Context
-	chunks chan chunk
-	rest   []byte
-	err    error
-	// taken counts the bytes given out for the current message.
-	taken  int
-	sync   func() error
-	synced time.Time
-}
-
-type chunk struct {
-	data []byte
-	err  error
-}
-
-func newFeed(ctx context.Context, input io.Reader, sync func() error) *feed {
-	f := &feed{ctx: ctx, chunks: make(chan chunk, readAhead), sync: sync, synced: time.Now()}
-	go func() {
-		buffer := make([]byte, readSize)
-		for err := error(nil); err == nil; {
-			var n int
-			n, err = input.Read(buffer)
-			select {
-			case f.chunks <- chunk{bytes.Clone(buffer[:n]), err}:
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return f
-}
-
-func (f *feed) Read(p []byte) (int, error) {
-	if f.taken > MaxMessage {
-		f.rest, f.err = nil, errTooLarge
-	}
-	for len(f.rest) == 0 {
-		if f.err != nil {
-			return 0, f.err
-		}
-		f.rest, f.err = f.receive()
-	}
-	n := copy(p, f.rest)
-	f.rest, f.taken = f.rest[n:], f.taken+n
-	return n, nil
-}
-
-func (f *feed) receive() ([]byte, error) {
-	if err := f.ctx.Err(); err != nil {
-		return nil, err
-	}
-	if len(f.chunks) == 0 || time.Since(f.synced) > syncEvery {
-		if err := f.sync(); err != nil {
-			return nil, err
-		}
-		f.synced = time.Now()
-	}
-	select {
-	case c := <-f.chunks:
-		return c.data, c.err
-	case <-f.ctx.Done():
-		return nil, f.ctx.Err()
-	}
 }
