@@ -167,11 +167,11 @@ func TestFilesOutOfPlace(t *testing.T) {
 	other := newPrefix(t)
 	writeSample(other)
 	for want, harm := range map[string]func(prefix string){
-		"aa000000001 is missing; the first one available is": func(p string) { check(os.Remove(pathOf(p, 1))) },
-		"aa000000000 is missing":                             func(p string) { check(os.Remove(pathOf(p, 0))) },
-		"the file is incomplete":                             func(p string) { check(os.Truncate(pathOf(p, 1), 200)) },
-		"made anew":                                          func(p string) { check(os.WriteFile(pathOf(p, 1), snap(other)[1], 0o600)) },
-		"has been renamed":                                   func(p string) { check(os.Rename(pathOf(p, 2), pathOf(p, 1))) },
+		"1 is missing; the first one available": func(p string) { check(os.Remove(pathOf(p, 1))) },
+		"aa000000000 is missing":                func(p string) { check(os.Remove(pathOf(p, 0))) },
+		"the file is incomplete":                func(p string) { check(os.Truncate(pathOf(p, 1), 200)) },
+		"made anew":                             func(p string) { check(os.WriteFile(pathOf(p, 1), snap(other)[1], 0o600)) },
+		"has been renamed":                      func(p string) { check(os.Rename(pathOf(p, 2), pathOf(p, 1))) },
 		"format version 2": func(p string) {
 			s := snap(p)
 			s[0][8] = 2

@@ -36,7 +36,8 @@ func check(err error) {
 func newPrefix(t testing.TB) string { return filepath.Join(t.TempDir(), "dirdat", "aa") }
 
 func txnNo(n int) Txn {
-	return Txn{CSN: CSNOf(uint64(n)), XID: fmt.Sprint("x", n), Mark: fmt.Sprint("m", n), Time: epoch.Add(time.Duration(n) * time.Minute)}
+	at := epoch.Add(time.Duration(n) * time.Minute)
+	return Txn{CSN: CSNOf(uint64(n)), XID: fmt.Sprint("x", n), Mark: fmt.Sprint("m", n), Time: at}
 }
 
 // change returns the i-th of an endless series that has every kind of record.

@@ -42,7 +42,7 @@ func (w *Watcher) Wait(ctx context.Context) error {
 			if strings.HasPrefix(filepath.Base(event.Name), filepath.Base(w.Prefix)) {
 				return nil
 			}
-		case <-lost:
+		case <-lost: //nolint:errcheck // it says that events were lost, so anything may have changed
 			return nil
 		case <-poll.C:
 			return nil
@@ -69,9 +69,8 @@ func (w *Watcher) start() bool {
 
 // Close releases the watch.
 func (w *Watcher) Close() error {
-	events := w.events
-	if w.events = nil; events == nil {
+	if w.events == nil {
 		return nil
 	}
-	return events.Close()
+	return w.events.Close()
 }

@@ -170,7 +170,7 @@ func (d *cairnDecoder) change(op trail.Op, l *cairnLine) error {
 	switch {
 	case rec.After == nil && (op == trail.OpInsert || op == trail.OpUpdate):
 		return fmt.Errorf(`an %s needs "after", with the new values`, op)
-	case rec.Before == nil && op == trail.OpDelete:
+	case op == trail.OpDelete && (rec.Before == nil || len(rec.Before) == 0 && !shape.declared):
 		return errors.New(`a delete needs "before", with at least the key`)
 	}
 	if rec.Tokens, err = Tokens(tokens); err != nil {

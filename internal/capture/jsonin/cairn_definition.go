@@ -38,6 +38,7 @@ func (d *cairnDecoder) definition(table trail.Table, l *cairnLine) error {
 	defined, err := NewShape(table)
 	if err == nil {
 		*shape = *defined
+		shape.declared = true
 	}
 	return err
 }

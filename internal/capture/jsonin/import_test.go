@@ -152,6 +152,7 @@ func TestBadLineKeepsWhatCameBefore(t *testing.T) {
 		`{"op":"update","table":"t","befor":{},"after":{}}`:            `unknown field "befor"`,
 		`{"op":"delete","table":"t","after":{"id":1}}`:                 `"after" does not belong`,
 		`{"op":"delete","table":"t"}`:                                  `needs "before"`,
+		`{"op":"delete","table":"t","before":{}}`:                      `at least the key`,
 		`{"op":"insert","table":"t"}`:                                  `needs "after"`,
 		`{"op":"insert","after":{}}`:                                   `"table" must be a name`,
 		`{"op":"insert","table":"a..b","after":{}}`:                    "is not a name",

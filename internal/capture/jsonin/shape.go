@@ -17,7 +17,9 @@ type Shape struct {
 	table *trail.Table
 	// shared says that records use table, so that it must be copied to be changed.
 	shared bool
-	index  map[string]int
+	// declared says that the input has defined the table, which may then have no columns.
+	declared bool
+	index    map[string]int
 	// next is where the next column is likely to be, as messages keep their order.
 	next int
 }
