@@ -9,15 +9,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// sidePath names a hidden file beside a trail's own.
-func sidePath(prefix, suffix string) string {
+// SidePath names a hidden file beside a trail's own.
+func SidePath(prefix, suffix string) string {
 	return filepath.Join(filepath.Dir(prefix), "."+filepath.Base(prefix)+suffix)
 }
 
 // lock takes the writer's lock, which lasts until the file is closed. It is an
 // open file description lock, since readers can test one without taking it.
 func lock(prefix string) (*os.File, error) {
-	f, err := os.OpenFile(sidePath(prefix, ".lock"), os.O_RDWR|os.O_CREATE, fileMode)
+	f, err := os.OpenFile(SidePath(prefix, ".lock"), os.O_RDWR|os.O_CREATE, fileMode)
 	if err != nil {
 		return nil, err
 	}
@@ -31,9 +31,15 @@ func lock(prefix string) (*os.File, error) {
 	return f, nil
 }
 
+// HadWriter says whether a Writer has ever opened the trail where it now lies.
+func HadWriter(prefix string) bool {
+	_, err := os.Stat(SidePath(prefix, ".lock"))
+	return err == nil
+}
+
 // hasWriter says whether a writer holds the lock. In doubt it says yes.
 func hasWriter(prefix string) bool {
-	f, err := os.Open(sidePath(prefix, ".lock"))
+	f, err := os.Open(SidePath(prefix, ".lock"))
 	if err != nil {
 		return !errors.Is(err, os.ErrNotExist)
 	}

@@ -13,7 +13,7 @@ import (
 
 // create makes an empty file, which appears whole or not at all.
 func (w *Writer) create(h header) (*file, error) {
-	draft, path := sidePath(w.layout.Path, ".new"), w.layout.FilePath(h.seqno)
+	draft, path := SidePath(w.layout.Path, ".new"), w.layout.FilePath(h.seqno)
 	handle, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
 	if err != nil {
 		return nil, err

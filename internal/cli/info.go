@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/cairn-cdc/cairn/internal/group"
 	"github.com/cairn-cdc/cairn/internal/logging"
+	"github.com/cairn-cdc/cairn/internal/manager"
 )
 
 func newInfoCommand(a *app) *cobra.Command {
@@ -56,7 +58,8 @@ It needs no database, except for --detail, and works whether the groups run or n
 func (a *app) infoTable(cmd *cobra.Command, selected selection) error {
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 12, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "Program\tStatus\tGroup\tLag at Chkpt\tTime Since Chkpt")
-	fmt.Fprintf(table, "MANAGER\t%s\t\t\t\n", group.Stopped)
+	mgr, _ := manager.Inspect(cmd.Context(), a.home()) // one that does not answer has no status
+	fmt.Fprintf(table, "MANAGER\t%s\t\t\t\n", cmp.Or(mgr.Status, "UNKNOWN"))
 	rows := map[group.Kind]string{}
 	var remarks strings.Builder
 	err := eachGroup(cmd, selected, func(cmd *cobra.Command, _ io.Writer, g group.Group) (group.Status, error) {

@@ -44,6 +44,7 @@ var commands = []func(*app) *cobra.Command{
 	// Parameters.
 	newCheckCommand,
 	newExplainCommand,
+	newParamsCommand,
 
 	// Discards.
 
@@ -53,21 +54,24 @@ var commands = []func(*app) *cobra.Command{
 	// Migration.
 
 	// Supervision.
+	newManagerCommand, newJobsCommand,
 }
 
 func newRoot(a *app) *cobra.Command {
 	root := &cobra.Command{
-		Use:           "cairn",
-		Short:         "Apply a trail of committed changes to a database, exactly once",
-		Version:       version,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:               "cairn",
+		Short:             "Apply a trail of committed changes to a database, exactly once",
+		Version:           version,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return becomeOwner(a.home()) },
 	}
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", a.homeFlag,
 		"folder with dirprm, dirdat and dirrpt (default $CAIRN_HOME, else the current folder)")
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	root.AddCommand(newShellCommand(a)) // which runs the others, and so cannot be among them
 	return root
 }
 
@@ -80,22 +84,27 @@ func Main(args []string) int {
 
 // execute runs one command, reports its error and returns its exit status.
 func execute(ctx context.Context, root *cobra.Command, args []string) int {
-	started := false
-	markStart(root, &started)
-	root.SetArgs(args)
-	cmd, err := root.ExecuteContextC(ctx)
+	err := invoke(ctx, root, args)
 	if err == nil {
 		return 0
 	}
 	root.PrintErrln("cairn:", err)
-	if !started {
-		root.PrintErrf("Run '%s --help' for usage.\n", cmd.CommandPath())
-		return 2
-	}
 	if _, ok := errors.AsType[setupError](err); ok {
 		return 2
 	}
 	return 1
+}
+
+// invoke runs one command. Wrong usage is a setupError.
+func invoke(ctx context.Context, root *cobra.Command, args []string) error {
+	started := false
+	markStart(root, &started)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		return setupError{fmt.Errorf("%w\nRun '%s --help' for usage", err, cmd.CommandPath())}
+	}
+	return err
 }
 
 // markStart tells a command's own errors from those that cobra finds in its arguments.

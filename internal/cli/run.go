@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -11,13 +12,16 @@ import (
 
 	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/internal/group"
+	"github.com/cairn-cdc/cairn/internal/metrics"
+	"github.com/cairn-cdc/cairn/internal/systemd"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
 func newRunCommand(a *app) *cobra.Command {
 	var (
-		options group.Options
-		start   startFlags
+		options     group.Options
+		start       startFlags
+		metricsAddr string
 	)
 	cmd := &cobra.Command{
 		Use:   "run GROUP",
@@ -40,6 +44,14 @@ group, this one waits as a standby.`,
 			if options.Start, err = start.options(); err != nil {
 				return err
 			}
+			if metricsAddr != "" {
+				// They are served until the run has ended, which may be after the request to stop.
+				serving, stopServing := context.WithCancel(context.Background())
+				defer stopServing()
+				if _, err := metrics.Serve(serving, metricsAddr, metrics.Only(g)); err != nil {
+					return setupError{err}
+				}
+			}
 			limitMemory()
 			hangups := make(chan os.Signal, 1)
 			signal.Notify(hangups, syscall.SIGHUP)
@@ -50,10 +62,12 @@ group, this one waits as a standby.`,
 				defer bar.close()
 				options.Log = bar
 			}
+			systemd.Notify(cmd.Context(), func() { _, _ = g.Life(cmd.Context()) })
 			return asExit(g.Run(cmd.Context(), options))
 		},
 	}
 	cmd.Flags().BoolVar(&options.Once, "once", false, "do all that is waiting now, then exit; wait up to 30s for another owner or an outage")
+	cmd.Flags().StringVar(&metricsAddr, "metrics-addr", "", "serve the group's /metrics and /healthz at `HOST:PORT`")
 	start.define(cmd)
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/internal/group"
+	"github.com/cairn-cdc/cairn/internal/manager"
 )
 
 func newStartCommand(a *app) *cobra.Command {
@@ -27,7 +28,7 @@ func newStartCommand(a *app) *cobra.Command {
 		if err != nil {
 			return group.Status{}, err
 		}
-		s, err := g.Start(cmd.Context(), options, group.Detached)
+		s, err := g.Start(cmd.Context(), options, manager.Launch)
 		switch {
 		case errors.Is(err, group.ErrRunning) && options == (apply.Start{}):
 			fmt.Fprintf(w, "%s is already running.\n", title(g))

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cairn-cdc/cairn/internal/group"
+	"github.com/cairn-cdc/cairn/internal/manager"
 )
 
 func newStopCommand(a *app) *cobra.Command {
@@ -42,12 +44,13 @@ func forceStopGroup(cmd *cobra.Command, w io.Writer, g group.Group) (group.Statu
 
 func stopBy(ctx context.Context, w io.Writer, g group.Group, ask func(context.Context) (group.Status, error)) (group.Status, error) {
 	s, err := ask(ctx)
-	if errors.Is(err, group.ErrNotRunning) {
-		if err = g.Hold(); err == nil {
+	for tries := 0; errors.Is(err, group.ErrNotRunning) && tries < 10; tries++ {
+		if err = manager.Hold(ctx, g); err == nil {
 			fmt.Fprintf(w, "%s is already stopped.\n", title(g))
 			return g.Status(ctx)
 		}
 		if errors.Is(err, group.ErrRunning) { // it started just now
+			time.Sleep(20 * time.Millisecond)
 			s, err = ask(ctx)
 		}
 	}

@@ -85,7 +85,9 @@ func (p *process) save() {
 			}
 		}
 	}
-	if err = errors.Join(err, statefile.Cache(p.statusPath(), p.snapshot())); err != nil {
+	status := p.snapshot()
+	p.mark(status)
+	if err = errors.Join(err, statefile.Cache(p.statusPath(), status)); err != nil {
 		p.mu.Lock()
 		p.counted = true
 		p.mu.Unlock()

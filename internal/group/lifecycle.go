@@ -7,11 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/internal/control"
+	"github.com/cairn-cdc/cairn/internal/home"
 	"github.com/cairn-cdc/cairn/internal/statefile"
 )
 
@@ -35,24 +37,29 @@ type Launcher func(ctx context.Context, g Group) error
 // Spawn starts "cairn run" for the group, in a session of its own so that it
 // outlives the caller. The channel gives the result of waiting for it.
 func (g Group) Spawn(flags ...string) (<-chan error, error) {
+	return SpawnCommand(g.Home, g.OutputPath(), append([]string{"run", g.Name}, flags...)...)
+}
+
+// SpawnCommand is Spawn for any cairn command in a home. Its standard error goes to a file.
+func SpawnCommand(h home.Home, outputPath string, args ...string) (<-chan error, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(filepath.Dir(g.OutputPath()), 0o750); err != nil {
+	if err := os.MkdirAll(filepath.Dir(outputPath), 0o750); err != nil {
 		return nil, err
 	}
-	output, err := os.OpenFile(g.OutputPath(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	output, err := os.OpenFile(outputPath, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer output.Close()
-	cmd := exec.Command(program, append([]string{"run", g.Name, "--home", string(g.Home)}, flags...)...)
-	cmd.Dir, cmd.Stderr = string(g.Home), output
+	cmd := exec.Command(program, append(args, "--home", string(h))...)
+	cmd.Dir, cmd.Stderr = string(h), output
 	cmd.Env = append(os.Environ(), "NOTIFY_SOCKET=", "WATCHDOG_USEC=") // those are the caller's own
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("start %s: %w", g, err)
+		return nil, fmt.Errorf("start cairn %s: %w", strings.Join(args, " "), err)
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()

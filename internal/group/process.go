@@ -41,6 +41,8 @@ type process struct {
 	server *control.Server
 	// unsaved says that the last save failed.
 	unsaved bool
+	// marked is the mark last left beside the trail.
+	marked Reader
 
 	mu       sync.Mutex // guards all that follows, and is never held during I/O
 	status   Status

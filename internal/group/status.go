@@ -66,7 +66,9 @@ type Status struct {
 type Place struct {
 	// Position is a Replicat's checkpoint, or the end of what an Extract has written.
 	trail.Position
-	CSN trail.CSN `json:"csn"`
+	// TrailID is the identity of the trail that a Replicat's checkpoint is in.
+	TrailID trail.ID  `json:"trail_id,omitempty"`
+	CSN     trail.CSN `json:"csn"`
 	// SourceTime is the time of the last transaction or heartbeat passed, and Checkpointed is when that was.
 	SourceTime   time.Time `json:"source_time,omitzero"`
 	Checkpointed time.Time `json:"checkpoint_time,omitzero"`
@@ -75,7 +77,7 @@ type Place struct {
 }
 
 func placeOf(c apply.Checkpoint, now time.Time) Place {
-	return Place{Position: c.Position, CSN: c.CSN, SourceTime: c.Time, Checkpointed: now, Heartbeats: c.Heartbeat}
+	return Place{Position: c.Position, TrailID: c.Trail, CSN: c.CSN, SourceTime: c.Time, Checkpointed: now, Heartbeats: c.Heartbeat}
 }
 
 // PendingStop is the answer to a stop request that has to wait for a transaction.

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cairn-cdc/cairn/internal/group"
+	"github.com/cairn-cdc/cairn/internal/param"
+)
+
+func newParamsCommand(a *app) *cobra.Command {
+	var edit bool
+	cmd := &cobra.Command{
+		Use:               "params GROUP",
+		Short:             "Print a group's parameter file with its secrets masked, or edit it",
+		Example:           "  cairn params rep1\n  cairn params mgr --edit",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeGroups,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			g, err := group.Named(a.home(), args[0])
+			if err != nil {
+				return setupError{err}
+			}
+			if edit {
+				return editParams(g)
+			}
+			file, err := param.Load(g.Home, g.Name)
+			if file == nil { // one with faults is still worth showing
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.TrimRight(file.Text, "\r\n"))
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&edit, "edit", false, "open the file in $VISUAL, $EDITOR or vi, and check it afterwards")
+	return cmd
+}
+
+func editParams(g group.Group) error {
+	path, err := param.Find(g.Home, g.Name)
+	if errors.Is(err, fs.ErrNotExist) {
+		// Made here so that it is private, whatever password goes into it.
+		path = g.Home.Path("dirprm/" + g.Name + ".prm")
+		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o750), os.WriteFile(path, nil, 0o600))
+	}
+	if err != nil {
+		return err
+	}
+	editor := exec.Command("/bin/sh", "-c", cmp.Or(os.Getenv("VISUAL"), os.Getenv("EDITOR"), "vi")+` "$1"`, "editor", path)
+	editor.Stdin, editor.Stdout, editor.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := editor.Run(); err != nil {
+		return fmt.Errorf("edit %s: %w", path, err)
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
+		return os.Remove(path) // or it would count as a group
+	}
+	_, err = param.Load(g.Home, g.Name)
+	return err
+}
