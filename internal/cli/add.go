@@ -17,7 +17,7 @@ func newAddCommand(a *app) *cobra.Command {
 		Long: `A parameter file is all that a group needs. Add one only to give it a trail that
 its file does not name, a first position or a description.`,
 	}
-	cmd.AddCommand(newAddGroupCommand(a, group.Extract), newAddGroupCommand(a, group.Replicat))
+	cmd.AddCommand(newAddGroupCommand(a, group.Extract), newAddGroupCommand(a, group.Replicat), newTrandataCommand(a))
 	return cmd
 }
 

@@ -52,6 +52,7 @@ var commands = []func(*app) *cobra.Command{
 	newTrailCommand,
 
 	// Migration.
+	newInitCommand, newReloadCommand, newCutoverCommand,
 
 	// Supervision.
 	newManagerCommand, newJobsCommand,

@@ -109,17 +109,13 @@ func (s *session) firstMark(ctx context.Context, first *appointment) error {
 
 // clearTheWay checks that the Extract can start, and drops what an unfinished start of its own has left.
 func (s *session) clearTheWay(ctx context.Context) error {
-	var alone bool
-	if err := s.db.get(ctx, "SELECT pg_try_advisory_lock(hashtextextended($1, 0))", []any{s.slot}, &alone); err != nil {
-		return fmt.Errorf("lock the Extract's name: %w", err)
-	}
-	if !alone {
-		return busy("another Extract named %s is at work on this source", s.Group)
+	if alone, err := s.db.tryLock(ctx, s.slot); !alone {
+		return cmp.Or(err, busy("another Extract named %s is at work on this source", s.Group))
 	}
 	if err := s.dropLeftovers(ctx); err != nil {
 		return err
 	}
-	faults, err := s.selection.startFaults(ctx, s.db)
+	_, faults, err := s.selection.startFaults(ctx, s.db)
 	if err := cmp.Or(err, refuseAll(faults)); err != nil {
 		return err
 	}

@@ -141,15 +141,15 @@ func (s selection) unmatched(v *survey) []param.Pattern {
 	})
 }
 
-// startFaults returns all that stands in the way of an Extract's first start.
-func (s selection) startFaults(ctx context.Context, db *database) ([]string, error) {
-	faults, err := db.serverFaults(ctx)
+// startFaults returns the selected tables, and all that stands in the way of an Extract's first start.
+func (s selection) startFaults(ctx context.Context, db *database) (tables []trail.Name, faults []string, err error) {
+	faults, err = db.serverFaults(ctx)
 	if err != nil || db.version < oldestVersion || db.standby {
-		return faults, err
+		return nil, faults, err
 	}
 	v, err := db.survey(ctx, "", s.scope)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	for _, p := range s.unmatched(v) {
 		if !p.Wild() {
@@ -157,10 +157,10 @@ func (s selection) startFaults(ctx context.Context, db *database) ([]string, err
 		}
 	}
 	for _, t := range v.sorted() {
-		faults = append(faults, t.faults(db)...)
+		tables, faults = append(tables, t.name), append(faults, t.faults(db)...)
 		if s.InitialLoad.Value {
 			faults = append(faults, t.readFaults(db)...)
 		}
 	}
-	return append(faults, s.partitionFaults(v)...), nil
+	return tables, append(faults, s.partitionFaults(v)...), nil
 }

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cairn-cdc/cairn/internal/capture/postgres"
+	"github.com/cairn-cdc/cairn/internal/group"
+	"github.com/cairn-cdc/cairn/internal/logging"
+	"github.com/cairn-cdc/cairn/internal/migrate"
+	"github.com/cairn-cdc/cairn/internal/param"
+	"github.com/cairn-cdc/cairn/trail"
+)
+
+func newTrandataCommand(a *app) *cobra.Command {
+	var source, extract string
+	cmd := &cobra.Command{
+		Use:   "trandata TABLE...",
+		Short: "Have the source log whole rows for some tables",
+		Long: `Sets REPLICA IDENTITY FULL on the matching tables and their partitions. A table
+without a key needs it, and so do conflict rules and filters that look at old values.`,
+		Example: "  cairn add trandata 'public.*'\n  cairn add trandata public.log --source postgres://app@db1/shop",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			patterns, errPatterns := parsePatterns(args)
+			cfg, err := a.chooseSource(param.Secret(source), extract)
+			if err := errors.Join(errPatterns, err); err != nil {
+				return setupError{err}
+			}
+			done, err := postgres.LogFullRows(cmd.Context(), cfg.Source, patterns)
+			return errors.Join(printTables(cmd, done, "Whole rows are logged for %s.\n"), asExit(err))
+		},
+	}
+	cmd.Flags().StringVar(&source, "source", "", "the source's `URL` (default that of the home's Extracts)")
+	cmd.Flags().StringVar(&extract, "extract", "*", "use the login of the Extract with this `NAME`")
+	cmd.MarkFlagsMutuallyExclusive("source", "extract")
+	cmd.Flags().Bool("json", false, "print the tables as JSON")
+	return cmd
+}
+
+// chooseSource returns the database at a URL or, without one, the one that the matching Extracts read.
+func (a *app) chooseSource(url param.Secret, extracts string) (chosen postgres.Config, err error) {
+	if url != "" {
+		return migrate.SourceAt(a.home(), url)
+	}
+	selected, err := a.selectGroups([]string{string(group.Extract), extracts})
+	if err != nil {
+		return chosen, err
+	}
+	if len(selected.groups) == 0 {
+		return chosen, errors.New("this home has no Extract to take a login from; name the database with --source")
+	}
+	for _, g := range selected.groups {
+		cfg, err := extractConfig(g)
+		if err != nil {
+			return chosen, err
+		}
+		if old, now := chosen.Source, cfg.Source; old != nil && (old.Host != now.Host || old.Port != now.Port || old.Database != now.Database) {
+			return chosen, fmt.Errorf("%s and %s read different databases; choose one with --extract", chosen.Group, cfg.Group)
+		}
+		chosen = cfg
+	}
+	return chosen, nil
+}
+
+func extractConfig(g group.Group) (postgres.Config, error) {
+	s, err := g.Settings()
+	if err != nil {
+		return postgres.Config{}, err
+	}
+	if s.Kind() != group.Extract || s.File.Extract.Kafka != nil {
+		return postgres.Config{}, fmt.Errorf("%s is no Extract from PostgreSQL", g)
+	}
+	return g.Source(s)
+}
+
+// printTables prints a line for each table, or their names as JSON.
+func printTables(cmd *cobra.Command, tables []trail.Name, line string) error {
+	names := make([]string, len(tables))
+	for i, t := range tables {
+		names[i] = t.String()
+	}
+	return printResult(cmd, names, func(w io.Writer) {
+		for _, name := range names {
+			fmt.Fprintf(w, line, logging.Escape(name))
+		}
+	})
+}
