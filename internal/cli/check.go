@@ -52,6 +52,10 @@ func newCheckCommand(a *app) *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return c.run(cmd, args[0]) },
 	}
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		names, _ := a.completeGroups(cmd, args, typed)
+		return names, cobra.ShellCompDirectiveDefault
+	}
 	cmd.Flags().BoolVar(&c.offline, "offline", false, "check the text alone, with no database, trail or credentials")
 	cmd.Flags().BoolVar(&c.asJSON, "json", false, "print the result as JSON")
 	return cmd

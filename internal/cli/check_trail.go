@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/cairn-cdc/cairn/internal/group"
 	"github.com/cairn-cdc/cairn/internal/param"
 	"github.com/cairn-cdc/cairn/trail"
 )
@@ -21,7 +22,7 @@ func (c *paramCheck) sourceTables(ctx context.Context) []*trail.Table {
 	at := cmp.Or(named.Pos, param.Pos{File: c.file.Path})
 	var tables []*trail.Table
 	err := errors.New("no trail is named")
-	if path := named.Value; path != "" {
+	if path := cmp.Or(named.Value, c.addedTrail()); path != "" {
 		var t trail.Trail
 		var files []trail.File
 		if t, files, err = c.existingTrail(path); err == nil {
@@ -36,6 +37,16 @@ func (c *paramCheck) sourceTables(ctx context.Context) []*trail.Table {
 			param.Problem{Pos: at, Message: fmt.Sprintf("the source's columns and types may go unchecked: %v", err)})
 	}
 	return tables
+}
+
+// addedTrail returns the trail that "cairn add" or "cairn alter" gave the file's group, or "".
+func (c *paramCheck) addedTrail() string {
+	g, err := group.Named(c.home(), c.file.Group)
+	if err != nil {
+		return ""
+	}
+	s, _ := g.Settings() // the file's faults have been reported
+	return s.TrailPath
 }
 
 func lastDefinitions(ctx context.Context, t trail.Trail, files []trail.File) ([]*trail.Table, error) {

@@ -101,12 +101,7 @@ func (s Settings) prepareLogin() error {
 	if err := s.File.Complete(); err != nil {
 		return err
 	}
-	for _, v := range s.File.Env {
-		if err := os.Setenv(v.Name, string(v.Value)); err != nil {
-			return fmt.Errorf("%s: SETENV %s: %w", v.Pos.Origin(), v.Name, err)
-		}
-	}
-	return nil
+	return s.File.SetEnv()
 }
 
 func (g Group) readSettings() (Settings, error) {

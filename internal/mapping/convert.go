@@ -178,14 +178,22 @@ func (f *fitting) toFloat(text string, from trail.Kind) (string, *apply.Error) {
 		f.column.Name, text, rounded)
 }
 
+// spelledAs reports whether a date has the layout of a kind, or a timestamp that layout and no zone.
+func spelledAs(text string, kind trail.Kind) bool {
+	const date, seconds = len("2027-01-02"), len("2027-01-02 10:00:00")
+	if kind == trail.KindDate {
+		return len(text) == date
+	}
+	return len(text) >= seconds && text[date] == ' ' && isDigits(strings.TrimPrefix(text[seconds:], "."))
+}
+
 func (f *fitting) toDate(text string) (string, *apply.Error) {
-	m, ok := value.ParseMoment(text)
-	if !ok || m.Infinite != 0 {
+	to := f.column.Kind
+	if spelledAs(text, to) || to == trail.KindTimestampTZ && spelledAs(strings.TrimSuffix(text, "+00"), to) {
 		return text, nil
 	}
-	const dateLength = len("2027-01-02")
-	to := f.column.Kind
-	if !m.Zoned && (len(text) == dateLength && to == trail.KindDate || len(text) > dateLength && text[dateLength] == ' ' && to != trail.KindDate) {
+	m, ok := value.ParseMoment(text)
+	if !ok || m.Infinite != 0 {
 		return text, nil
 	}
 	if to == trail.KindDate && !f.named && !m.Equal(m.Truncate(24*time.Hour)) {
