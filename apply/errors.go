@@ -61,6 +61,10 @@ type Failure struct {
 	Key string
 	// Why explains an abend that the rule itself did not ask for.
 	Why string
+
+	// route is Route, or for an error at commit the one whose rule decided.
+	route   *route
+	changes []Change
 }
 
 func (f *Failure) Unwrap() error { return f.Err }

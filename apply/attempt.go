@@ -1,0 +1,154 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+)
+
+// serialOps is the size at which a range of ops is no longer worth batching.
+const serialOps = 2
+
+// attempt is one try at a batch, in one target transaction.
+type attempt struct {
+	*session
+	tx    *transaction
+	trial *trial
+	// serial applies ops one at a time. Its tally also gathers those of the plans.
+	serial applier
+}
+
+// attempt applies a batch, and the further pieces of its transaction, and commits. It rolls back on any error.
+func (s *session) attempt(ctx context.Context, b *batch, tr *trial) error {
+	conn, err := s.worker(ctx, 0)
+	if err != nil {
+		return err
+	}
+	tx, err := begin(ctx, conn)
+	if err != nil {
+		return err
+	}
+	tx.auditor.suspects = slices.Clone(s.suspects)
+	a := &attempt{session: s, tx: tx, trial: tr, serial: applier{store: &direct{tx: tx}, condemned: tr.condemned}}
+	at, err := a.run(ctx, b)
+	if err != nil {
+		return s.rollback(ctx, tx, s.at, err)
+	}
+	s.at, s.suspects = at, tx.auditor.suspects
+	return nil
+}
+
+func (a *attempt) run(ctx context.Context, b *batch) (Checkpoint, error) {
+	verdict, partial := a.trial.verdict, b.spans[0].resumed
+	if verdict != nil {
+		a.serial.noteVerdict(verdict)
+	}
+	var records int64
+	for {
+		var err error
+		if lo, hi := b.bounds(); verdict != nil {
+			err = a.serial.setAside(ctx, b, &b.spans[0], verdict, partial)
+		} else {
+			a.noteRoutes(b.ops[lo:hi])
+			err = a.narrow(ctx, b, lo, hi)
+		}
+		if err != nil {
+			return a.at, err
+		}
+		// A transaction that is set aside goes to its end, whatever MAXTRANSOPS says.
+		if !b.more || b.split && verdict == nil {
+			return a.commit(ctx, a.tx, a.at, ending{tally: &a.serial.tally, batch: b, records: records})
+		}
+		records += int64(b.spans[0].records)
+		a.Observer.Progress(Progress{Oldest: b.oldest(), Records: records})
+		if err := a.endPiece(ctx); err != nil {
+			return a.at, err
+		}
+		if b, err = a.nextPiece(ctx); err != nil {
+			return a.at, err
+		}
+	}
+}
+
+func (a *attempt) noteRoutes(ops []op) {
+	const mostNoted = 64
+	for i := 0; i < len(ops) && len(a.trial.routes) < mostNoted; i++ {
+		if r := ops[i].route; !slices.Contains(a.trial.routes, r) {
+			a.trial.routes = append(a.trial.routes, r)
+		}
+	}
+}
+
+// endPiece writes a piece's discards and audits it, so that nothing of it need stay in memory.
+func (a *attempt) endPiece(ctx context.Context) error {
+	discards, err := a.account(a.tx, &a.at, &a.serial.tally)
+	if err != nil {
+		return err
+	}
+	a.serial.tally = tally{}
+	if _, err := a.tx.write(ctx, discards); err != nil {
+		return discardError{err}
+	}
+	return a.tx.auditor.sift(ctx, a.tx.conn)
+}
+
+// narrow applies ops[lo:hi] as a batch. If that fails it takes the batch back
+// and halves it, down to serial apply, where the error is the record's own.
+func (a *attempt) narrow(ctx context.Context, b *batch, lo, hi int) error {
+	mid := b.middle(lo, hi)
+	if a.Tuning.Serial || hi-lo <= serialOps || mid == lo {
+		return a.serial.applyAll(ctx, b.ops[lo:hi])
+	}
+	err := a.batch(ctx, b, lo, hi)
+	if failed, ok := errors.AsType[statementError](err); ok && a.habits.learn(failed.table, err) {
+		err = a.batch(ctx, b, lo, hi)
+	}
+	if err == nil || lost(ctx, err) {
+		return err
+	}
+	if err := a.narrow(ctx, b, lo, mid); err != nil {
+		return err
+	}
+	return a.narrow(ctx, b, mid, hi)
+}
+
+// batch plans ops[lo:hi] and runs the plan under a savepoint.
+func (a *attempt) batch(ctx context.Context, b *batch, lo, hi int) error {
+	saved := false
+	save := func() error {
+		if saved {
+			return nil
+		}
+		saved = true
+		return bookkeeping(a.tx.savepoint(ctx))
+	}
+	p, err := a.habits.makePlan(ctx, planRequest{
+		batch: b, lo: lo, hi: hi, condemned: a.trial.condemned, keepVersions: a.trial.tracing,
+		borrow: func(use func(Conn) error) error {
+			if err := save(); err != nil {
+				return err
+			}
+			return use(a.tx.conn)
+		},
+	})
+	if err == nil {
+		err = save()
+	}
+	if err == nil {
+		statements, _ := p.statements(a.Tuning.StatementRows)
+		var failed int
+		if failed, err = a.tx.write(ctx, statements); err != nil {
+			err = statementError{err, statements[failed].Table}
+		}
+	}
+	switch {
+	case !saved || lost(ctx, err):
+		return err
+	case err != nil:
+		return cmp.Or(bookkeeping(a.tx.undo(ctx)), err)
+	}
+	t := &a.serial.tally
+	t.events, t.discards = append(t.events, p.tally.events...), append(t.discards, p.tally.discards...)
+	return bookkeeping(a.tx.release(ctx))
+}
