@@ -36,6 +36,9 @@ type applier struct {
 	tally tally
 	// condemned are the ops that an earlier attempt found to break a constraint judged at commit.
 	condemned map[site]*Error
+	// grouped says that the target transaction holds several of the source's,
+	// and so locks that may be to blame for an error.
+	grouped bool
 	// scratch is the write being made. The store copies what it keeps.
 	scratch write
 }
@@ -156,6 +159,9 @@ func (a *applier) handle(ctx context.Context, o *op, failure error) error {
 		rule = o.route.decide(o.rec.Op, err.Code)
 	} else {
 		return failure
+	}
+	if a.grouped && err.Code.Class != errpolicy.ClassRecord {
+		return o.failure(err, rule)
 	}
 	switch rule.Action {
 	case errpolicy.Ignore:

@@ -30,7 +30,8 @@ func (s *session) attempt(ctx context.Context, b *batch, tr *trial) error {
 		return err
 	}
 	tx.auditor.suspects = slices.Clone(s.suspects)
-	a := &attempt{session: s, tx: tx, trial: tr, serial: applier{store: &direct{tx: tx}, condemned: tr.condemned}}
+	a := &attempt{session: s, tx: tx, trial: tr}
+	a.serial = applier{store: &direct{tx: tx}, condemned: tr.condemned, grouped: len(b.spans) > 1}
 	at, err := a.run(ctx, b)
 	if err != nil {
 		return s.rollback(ctx, tx, s.at, err)
@@ -61,7 +62,7 @@ func (a *attempt) run(ctx context.Context, b *batch) (Checkpoint, error) {
 			return a.commit(ctx, a.tx, a.at, ending{tally: &a.serial.tally, batch: b, records: records})
 		}
 		records += int64(b.spans[0].records)
-		a.Observer.Progress(Progress{Oldest: b.oldest(), Records: records})
+		a.Observer.Progress(Progress{Oldest: b.spans[0].txn.Time, Records: records})
 		if err := a.endPiece(ctx); err != nil {
 			return a.at, err
 		}

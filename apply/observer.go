@@ -90,7 +90,7 @@ type Progress struct {
 	// Oldest is the commit time of the oldest transaction read and not yet
 	// committed. It is zero when Run is idle.
 	Oldest time.Time
-	// Records is how far Run is into a transaction that it applies in pieces.
+	// Records counts those in the oldest open target transaction, so far.
 	Records int64
 	// Retry is the failure that Run is waiting to try again, for the Attempt'th time.
 	Retry   *Failure

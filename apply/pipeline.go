@@ -103,27 +103,29 @@ func (s *session) next(ctx context.Context) (*batch, error) {
 func (s *session) showProgress(deferred *batch) {
 	var p Progress
 	if len(s.flights) > 0 {
-		p.Oldest = s.flights[0].batch.oldest()
+		p = s.flights[0].batch.progress()
 	} else if deferred != nil {
 		p.Oldest, p.Until = deferred.held, deferred.due
 	}
 	s.Observer.Progress(p)
 }
 
-// oldest returns the commit time of the batch's first transaction; heartbeats do not count.
-func (b *batch) oldest() time.Time {
+// progress describes work on the batch. Heartbeats are not work.
+func (b *batch) progress() Progress {
+	var p Progress
 	for i := range b.spans {
-		if !b.spans[i].heartbeat {
-			return b.spans[i].txn.Time
+		if s := &b.spans[i]; !s.heartbeat && p.Oldest.IsZero() {
+			p.Oldest = s.txn.Time
 		}
+		p.Records += int64(b.spans[i].records)
 	}
-	return time.Time{}
+	return p
 }
 
 // dispatch starts a batch as a flight, or where it cannot be planned whole, settles it by itself.
 func (s *session) dispatch(ctx context.Context, b *batch) error {
 	if len(s.flights) == 0 {
-		s.Observer.Progress(Progress{Oldest: b.oldest()})
+		s.Observer.Progress(b.progress())
 	}
 	var err error
 	if len(b.ops) > 0 && (b.mapErrors || time.Now().After(s.checked)) {

@@ -15,6 +15,8 @@ type Table struct {
 	// Ancestors are the tables of which this one is a partition.
 	Ancestors   []trail.Name
 	Partitioned bool
+	// View marks a view or a foreign table, whose rows have no address.
+	View bool
 	// Reactive says that a write may do more than it says: a trigger, rule or
 	// cascade fires, or the table is a view. Its changes keep their place
 	// among all others, and are neither folded nor sent as sets.
@@ -119,6 +121,8 @@ type KeySide struct {
 	Table       trail.Name
 	Partitioned bool
 	Columns     []Column
+	// Indexed says that an index leads with one of the columns.
+	Indexed bool
 }
 
 // Column returns the index of the column with exactly this name, or -1.

@@ -25,7 +25,7 @@ func (s *session) settle(ctx context.Context, b *batch) error {
 		return errStopped
 	default:
 	}
-	s.Observer.Progress(Progress{Oldest: b.oldest()})
+	s.Observer.Progress(b.progress())
 	if n == 1 {
 		return s.alone(ctx, b)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/cairn-cdc/cairn/apply"
+	"github.com/cairn-cdc/cairn/apply/postgres"
 	"github.com/cairn-cdc/cairn/apply/sqlite"
 	"github.com/cairn-cdc/cairn/errpolicy"
 	"github.com/cairn-cdc/cairn/internal/home"
@@ -164,7 +165,7 @@ func (a address) target(h home.Home, options apply.TargetOptions) (apply.Target,
 		return nil, err
 	}
 	options.URL = config.ConnString()
-	return nil, apply.Setupf("this build has no PostgreSQL target")
+	return postgres.New(options)
 }
 
 // Source returns the PostgreSQL database that an Extract's file names.
