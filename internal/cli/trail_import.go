@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"strings"
@@ -55,11 +54,15 @@ func (c *trailImport) run(cmd *cobra.Command, source string) error {
 	if info, err := os.Stat(prefix); c.to == "" || strings.HasSuffix(c.to, "/") || err == nil && info.IsDir() {
 		return setupError{errors.New("--to needs a trail's prefix: a folder and the start of the files' names, such as dirdat/aa")}
 	}
-	input, name, err := c.open(cmd, source)
-	if err != nil {
-		return err
+	input, name := cmd.InOrStdin(), "standard input"
+	if source != "-" {
+		f, err := c.open(source)
+		if err != nil {
+			return fmt.Errorf("read the input: %w", err)
+		}
+		defer f.Close()
+		input, name = f, f.Name()
 	}
-	defer input.Close()
 	w, err := trail.OpenWriter(prefix, trail.WriterOptions{FileSize: int64(size)})
 	if err != nil {
 		return err
@@ -83,20 +86,14 @@ func (c *trailImport) run(cmd *cobra.Command, source string) error {
 }
 
 // open looks for a relative file in the current folder, as the shell does, and then in the home.
-func (c *trailImport) open(cmd *cobra.Command, source string) (input io.ReadCloser, name string, err error) {
-	if source == "-" {
-		return io.NopCloser(cmd.InOrStdin()), "standard input", nil
-	}
-	f, err := os.Open(source)
+func (c *trailImport) open(path string) (*os.File, error) {
+	f, err := os.Open(path)
 	if errors.Is(err, os.ErrNotExist) {
-		if inHome, homeErr := os.Open(c.home().Path(source)); homeErr == nil {
-			f, err = inHome, nil
+		if inHome, homeErr := os.Open(c.home().Path(path)); homeErr == nil {
+			return inHome, nil
 		}
 	}
-	if err != nil {
-		return nil, "", fmt.Errorf("read the input: %w", err)
-	}
-	return f, f.Name(), nil
+	return f, err
 }
 
 func (c *trailImport) summary(counts jsonin.Counts) string {

@@ -145,12 +145,16 @@ func (j JSON) skip(at int) int {
 }
 
 func (j JSON) stringEnd(at int) int {
-	for at++; j[at] != '"'; at++ {
-		if j[at] == '\\' {
-			at++
+	for {
+		at += 1 + strings.IndexByte(string(j[at+1:]), '"')
+		escapes := 0
+		for j[at-1-escapes] == '\\' {
+			escapes++
+		}
+		if escapes%2 == 0 {
+			return at + 1
 		}
 	}
-	return at + 1
 }
 
 // valueEnd returns the end of a value inside an object or array.

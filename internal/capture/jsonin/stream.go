@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -58,7 +59,7 @@ func Import(ctx context.Context, input io.Reader, format Format, w *trail.Writer
 	go (&splitter{ctx: ctx, input: input, out: batches}).run()
 	sink := NewSink(w, prefix)
 	defer sink.Close()
-	in := inbox{batches: batches, sync: w.Sync, synced: time.Now()}
+	in := inbox{batches: batches, mayPause: mayPause(input), sync: w.Sync, synced: time.Now()}
 	decoder, resume := format.New(sink), 1
 	for {
 		m := in.next(ctx)
@@ -80,6 +81,15 @@ func Import(ctx context.Context, input io.Reader, format Format, w *trail.Writer
 	}
 }
 
+// mayPause is false for a plain file, whose next bytes never take long.
+func mayPause(input io.Reader) bool {
+	if f, ok := input.(*os.File); ok {
+		info, err := f.Stat()
+		return err != nil || !info.Mode().IsRegular()
+	}
+	return true
+}
+
 // message is one JSON value, which may span lines, or the error that ends the input.
 type message struct {
 	text JSON
@@ -89,17 +99,18 @@ type message struct {
 
 // inbox hands out the splitter's messages, and syncs the trail before it waits for more.
 type inbox struct {
-	batches <-chan []message
-	batch   []message
-	last    message
-	sync    func() error
-	synced  time.Time
+	batches  <-chan []message
+	batch    []message
+	last     message
+	mayPause bool
+	sync     func() error
+	synced   time.Time
 }
 
 func (in *inbox) next(ctx context.Context) message {
 	for len(in.batch) == 0 {
 		err := ctx.Err()
-		if err == nil && (len(in.batches) == 0 || time.Since(in.synced) > syncEvery) {
+		if err == nil && (in.mayPause && len(in.batches) == 0 || time.Since(in.synced) > syncEvery) {
 			err = in.sync()
 			in.synced = time.Now()
 		}
@@ -122,7 +133,8 @@ type splitter struct {
 	out   chan<- []message
 	batch []message
 	// taken counts the bytes read since the last message ended.
-	taken int
+	taken  int
+	failed error
 }
 
 func (s *splitter) run() {
@@ -133,8 +145,8 @@ func (s *splitter) run() {
 		unread := json.UnreadBuffer()
 		line += bytes.Count(unread[:len(unread)-len(bytes.TrimLeft(unread, " \t\r\n"))], []byte("\n"))
 		value, err := json.ReadValue()
-		if errors.Is(err, errTooLarge) {
-			err = errTooLarge
+		if s.failed != nil && errors.Is(err, s.failed) {
+			err = s.failed // without the JSON library's words
 		}
 		s.batch, s.taken = append(s.batch, message{text: JSON(value), line: line, err: syntaxError(err)}), 0
 		if err != nil {
@@ -156,13 +168,14 @@ func (s *splitter) Read(p []byte) (int, error) {
 		s.send()
 	}
 	if s.taken > MaxMessage {
-		return 0, errTooLarge
+		s.failed = errTooLarge
+		return 0, s.failed
 	}
 	if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}
 	n, err := s.input.Read(p)
-	s.taken += n
+	s.taken, s.failed = s.taken+n, err
 	return n, err
 }
 
