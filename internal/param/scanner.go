@@ -135,7 +135,7 @@ func (p *parser) ahead() string {
 // word returns the next word in upper case, or "", without consuming it.
 func (p *parser) word() string { return strings.ToUpper(prefix(p.ahead(), isWordRune)) }
 
-func (p *parser) takeWord() string { return p.take(len(prefix(p.ahead(), isWordRune))) }
+func (p *parser) takeWord() { p.take(len(prefix(p.ahead(), isWordRune))) }
 
 // afterWord returns what follows the next word, from its first token on.
 func (p *parser) afterWord() string { return skipSpace(strings.TrimLeftFunc(p.ahead(), isWordRune)) }

@@ -81,7 +81,9 @@ func (p *parser) open(path, raw string, includers []string) {
 }
 
 func (p *parser) push(s *source) {
-	p.outer = append(p.outer, p.src)
+	if p.src.files != nil { // the first file is never left, so that its end has a place
+		p.outer = append(p.outer, p.src)
+	}
 	p.src = s
 }
 

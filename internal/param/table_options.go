@@ -61,7 +61,7 @@ var dbOptions = []parameter{
 	obey(KindReplicat, "SUPPRESSTRIGGERS NOSUPPRESSTRIGGERS", "",
 		"Whether the target's triggers and cascades are kept from firing, which is the default.",
 		func(p *parser) { set(p, &p.replicat.FireTriggers, p.keyword == "NOSUPPRESSTRIGGERS") }),
-	obey(KindReplicat, "DEFERREFCONST", "", "Has foreign keys judged at the commit.",
+	obey(KindReplicat, "DEFERREFCONST", "", "Deferrable constraints are judged at the commit, as they always are.",
 		func(p *parser) { set(p, &p.replicat.DeferConstraints, true) }),
 	obey(KindReplicat, "SETTAG", "hex | NULL", "Marks what the Replicat writes, for an Extract's EXCLUDETAG to leave out.",
 		func(p *parser) { set(p, &p.replicat.Tag, p.tag()) }),
