@@ -44,7 +44,7 @@ Replicat and the manager. A password in a URL goes to the credentials file.`,
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&f.plan.Source), "source", "", "the PostgreSQL database to copy, as a `URL`")
 	flags.StringVar((*string)(&f.plan.Target), "target", "", "the `URL` of the database to copy it to")
-	flags.StringArrayVar(&f.tables, "table", nil, "a `PATTERN` of tables to copy, such as 'shop.*' (default every schema that has tables)")
+	flags.StringArrayVar(&f.tables, "table", nil, "a `PATTERN` of tables to copy, such as 'shop.*' (default all)")
 	flags.StringArrayVar(&f.excludes, "exclude", nil, "a `PATTERN` of tables to leave out")
 	flags.StringVar(&f.plan.Extract, "extract", "ext1", "the Extract's `NAME`")
 	flags.StringVar(&f.plan.Replicat, "replicat", "rep1", "the Replicat's `NAME`")

@@ -58,7 +58,8 @@ func (a *app) chooseSource(url param.Secret, extracts string) (chosen postgres.C
 		if err != nil {
 			return chosen, err
 		}
-		if old, now := chosen.Source, cfg.Source; old != nil && (old.Host != now.Host || old.Port != now.Port || old.Database != now.Database) {
+		old, now := chosen.Source, cfg.Source
+		if old != nil && (old.Host != now.Host || old.Port != now.Port || old.Database != now.Database) {
 			return chosen, fmt.Errorf("%s and %s read different databases; choose one with --extract", chosen.Group, cfg.Group)
 		}
 		chosen = cfg

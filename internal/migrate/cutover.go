@@ -80,7 +80,7 @@ func (c Cutover) extract(s group.Settings) (cfg postgres.Config, err error) {
 		return cfg, err
 	}
 	if owner == "" {
-		return cfg, fmt.Errorf("no Extract from PostgreSQL has written trail %s, so there is no telling when it is complete", s.TrailPath)
+		return cfg, fmt.Errorf("no Extract from PostgreSQL has written trail %s, so cairn cannot tell when it is whole", s.TrailPath)
 	}
 	g := group.Group{Home: c.Replicat.Home, Name: owner}
 	own, errOwn := g.Settings()

@@ -64,7 +64,8 @@ func Init(ctx context.Context, p Plan) (Setup, error) {
 
 // loginFile returns parameters that do nothing but name a database, as a flag gave it.
 func loginFile(kind param.Kind, flag string, database param.Secret) *param.File {
-	return &param.File{Kind: kind, Path: flag, Group: "init", Login: param.Login{Database: param.Setting[param.Secret]{Value: database}}}
+	login := param.Login{Database: param.Setting[param.Secret]{Value: database}}
+	return &param.File{Kind: kind, Path: flag, Group: "init", Login: login}
 }
 
 // SourceAt returns the settings for a source that --source names.

@@ -80,7 +80,9 @@ func advanceSequences(ctx context.Context, h home.Home, source *pgx.ConnConfig, 
 func counterpartsOf(s postgres.Sequence, r *param.Replicat, targets []postgres.Sequence) (found []trail.Name, mapped bool) {
 	var namesakes []trail.Name
 	for _, m := range r.Maps {
-		fed := slices.DeleteFunc(slices.Clone(s.Feeds), func(c postgres.ColumnName) bool { return !m.Source.Selects(c.Table, r.Excludes) })
+		fed := slices.DeleteFunc(slices.Clone(s.Feeds), func(c postgres.ColumnName) bool {
+			return !m.Source.Selects(c.Table, r.Excludes)
+		})
 		inSchema := m.Source.Schema.Name == "" || m.Source.Schema.Match(s.Name.Schema)
 		if len(fed) == 0 && (len(s.Feeds) > 0 || !inSchema) {
 			continue

@@ -125,9 +125,11 @@ func (w *trailWatch) readMarks() (reached bool, err error) {
 const peekQuery = `
 SELECT coalesce(sum(messages), 0) < $4::int AND NOT coalesce(bool_or(changes AND commit >= $2::bigint), false)
 FROM (SELECT count(*) AS messages,
-             max(('x' || encode(substr(data, 2, 8), 'hex'))::bit(64)::bigint) FILTER (WHERE chr(get_byte(data, 0)) = 'B') AS commit,
+             max(('x' || encode(substr(data, 2, 8), 'hex'))::bit(64)::bigint)
+                 FILTER (WHERE chr(get_byte(data, 0)) = 'B') AS commit,
              bool_or(chr(get_byte(data, 0)) IN ('I', 'U', 'D', 'T')) AS changes
-      FROM pg_logical_slot_peek_binary_changes($1::name, $3::text::pg_lsn, $4, 'proto_version', '1', 'publication_names', $1::text)
+      FROM pg_logical_slot_peek_binary_changes($1::name, $3::text::pg_lsn, $4,
+                                               'proto_version', '1', 'publication_names', $1::text)
       GROUP BY xid::text) transactions`
 
 // nothingLeft says whether a stopped Extract would add nothing to its trail.

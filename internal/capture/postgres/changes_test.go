@@ -16,7 +16,8 @@ func TestChangesArriveOnceFromTheFirstRunOn(t *testing.T) {
 	r := started(t, allPublic, simple+"INSERT INTO t VALUES (0, 'before')")
 	r.each("INSERT INTO t VALUES (1, 'a'), (2, NULL)", "BEGIN; INSERT INTO t VALUES (3, 'x'); ROLLBACK",
 		"UPDATE t SET v = '' WHERE id = 2; UPDATE t SET id = 1001 WHERE id = 1", "DELETE FROM t WHERE id = 2")
-	r.expect("insert t 1|a", "insert t 2|NULL", "commit", "update t 2|", "update t <1|_> 1001|a", "commit", "delete t <2|_>", "commit")
+	r.expect("insert t 1|a", "insert t 2|NULL", "commit", "update t 2|", "update t <1|_> 1001|a", "commit",
+		"delete t <2|_>", "commit")
 	r.expect()
 	r.Exec("SET synchronous_commit = off; TRUNCATE t")
 	r.expect("truncate t", "commit")
@@ -93,9 +94,12 @@ func TestColumnKinds(t *testing.T) {
 	for _, c := range r.news()[0].Table.Columns {
 		got = append(got, fmt.Sprint(c.Type, " ", c.Kind, c.Size, c.Scale))
 	}
-	line := func(name string, kind trail.Kind, size, scale int) string { return fmt.Sprint(name, " ", kind, size, scale) }
+	line := func(name string, kind trail.Kind, size, scale int) string {
+		return fmt.Sprint(name, " ", kind, size, scale)
+	}
 	r.equal(got, []string{
-		line("smallint", trail.KindInt, 2, 0), line("numeric(10,2)", trail.KindDecimal, 10, 2), line("numeric", trail.KindDecimal, 0, 0),
+		line("smallint", trail.KindInt, 2, 0), line("numeric(10,2)", trail.KindDecimal, 10, 2),
+		line("numeric", trail.KindDecimal, 0, 0),
 		line("public.short", trail.KindText, 3, 0), line("character(2)", trail.KindChar, 2, 0), line("real", trail.KindFloat, 4, 0),
 		line("public.mood", trail.KindOther, 0, 0), line("integer[]", trail.KindOther, 0, 0), line("jsonb", trail.KindJSON, 0, 0),
 	})
@@ -133,7 +137,9 @@ func TestOnlySelectedTablesAreCaptured(t *testing.T) {
 
 func TestExcludedTags(t *testing.T) {
 	r := started(t, "TRANLOGOPTIONS EXCLUDETAG 0a\n"+allPublic, simple)
-	tagged := func(tag, sql string) string { return "SELECT pg_logical_emit_message(true, 'cairn.tag', '" + tag + "');" + sql }
+	tagged := func(tag, sql string) string {
+		return "SELECT pg_logical_emit_message(true, 'cairn.tag', '" + tag + "');" + sql
+	}
 	r.each(tagged("0a", "TRUNCATE t; INSERT INTO t VALUES (1)"), tagged("0b", "INSERT INTO t VALUES (2)"), tagged("0b", ""),
 		"INSERT INTO t VALUES (3)")
 	r.expect("insert t 2|NULL", "commit", "insert t 3|NULL", "commit")

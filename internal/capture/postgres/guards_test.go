@@ -167,7 +167,8 @@ func TestPrivileges(t *testing.T) {
 		t.Errorf("got %v, want a rejected login", err)
 	}
 	r.cfg.Source.Password = "secret"
-	r.refused("ALTER ROLE "+role+" REPLICATION;", "GRANT CREATE ON DATABASE", "ALTER TABLE public.t OWNER TO", "GRANT SELECT ON public.t")
+	r.refused("ALTER ROLE "+role+" REPLICATION;", "GRANT CREATE ON DATABASE",
+		"ALTER TABLE public.t OWNER TO", "GRANT SELECT ON public.t")
 	r.each("ALTER ROLE "+role+" REPLICATION", "GRANT CREATE ON DATABASE "+r.Name+" TO "+role, "ALTER TABLE t OWNER TO "+role,
 		"ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
 	r.refused("row-level security")

@@ -83,8 +83,8 @@ func (s *session) firstMark(ctx context.Context, first *appointment) error {
 	last := s.out.w.Last()
 	used := !last.Time.IsZero()
 	if trail.CSNOf(uint64(first.at)).Compare(last.CSN) <= 0 {
-		return errors.Join(refuse("trail %s has CSNs up to %s, which this source has not reached; name an empty trail", s.Trail, last.CSN),
-			s.db.dropSlotAndPublication(ctx, s.slot))
+		err := refuse("trail %s has CSNs up to %s, which this source has not reached; name an empty trail", s.Trail, last.CSN)
+		return errors.Join(err, s.db.dropSlotAndPublication(ctx, s.slot))
 	}
 	for _, t := range first.survey.sorted() {
 		switch {
@@ -186,7 +186,8 @@ func (s *session) resume(ctx context.Context) error {
 		return err
 	}
 	s.wire.keepAlive(slot.confirmed)
-	s.Log.Info("reading the slot", zap.String("slot", s.slot), zap.Stringer("lsn", s.position), zap.Int("tables", len(s.state.Tables)))
+	s.Log.Info("reading the slot", zap.String("slot", s.slot), zap.Stringer("lsn", s.position),
+		zap.Int("tables", len(s.state.Tables)))
 	return nil
 }
 

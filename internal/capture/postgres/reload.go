@@ -87,7 +87,8 @@ func ReloadAll(cfg Config) error {
 	if rec.Group != "" && rec.Group != cfg.Group && !rec.Deleted {
 		return fmt.Errorf("trail %s belongs to Extract %s", cfg.Trail, rec.Group)
 	}
-	return errors.Join(clearRequests(cfg.Trail), record{Group: cfg.Group, Slot: rec.Slot, Token: rec.Token, Afresh: true}.write(cfg.Trail))
+	afresh := record{Group: cfg.Group, Slot: rec.Slot, Token: rec.Token, Afresh: true}
+	return errors.Join(clearRequests(cfg.Trail), afresh.write(cfg.Trail))
 }
 
 func requestPaths(prefix string) (paths []string, err error) {
@@ -136,7 +137,9 @@ func (s *session) names(r request, oid uint32) bool {
 	return c != nil && slices.Contains(r.Tables, c.Name) || n != nil && slices.Contains(r.Tables, n.name)
 }
 
-func (s *session) requested(c *captured) bool { return s.asked(ReplaceRows, c.OID) || s.asked(KeepRows, c.OID) }
+func (s *session) requested(c *captured) bool {
+	return s.asked(ReplaceRows, c.OID) || s.asked(KeepRows, c.OID)
+}
 
 // reloads returns the ReplaceRows requests.
 func (s *session) reloads() []request {

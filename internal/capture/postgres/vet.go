@@ -12,7 +12,7 @@ import (
 // serverFaults says what keeps the server or the role from serving an Extract, and how to mend it.
 func (db *database) serverFaults(ctx context.Context) (faults []string, err error) {
 	var (
-		level, role, name                  string
+		level, role, name         string
 		replication, create, room bool
 	)
 	err = db.get(ctx, `SELECT current_setting('wal_level'), quote_ident(rolname), quote_ident(current_database()),
