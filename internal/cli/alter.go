@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cairn-cdc/cairn/internal/capture/jsonin"
 	"github.com/cairn-cdc/cairn/internal/group"
+	"github.com/cairn-cdc/cairn/internal/param"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -76,7 +76,7 @@ func (f *changeFlags) change(cmd *cobra.Command) (c group.Change, err error) {
 	case strings.EqualFold(f.begin, "now"):
 		c.To.Now = true
 	case given("begin"):
-		if c.To.Begin, err = jsonin.ParseTime(f.begin); err == nil && c.To.Begin.After(time.Now()) {
+		if c.To.Begin, err = param.ParseTime(f.begin); err == nil && c.To.Begin.After(time.Now()) {
 			err = fmt.Errorf("--begin %s is in the future; 'now' is the end of the trail", f.begin)
 		}
 	}
