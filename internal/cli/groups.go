@@ -35,7 +35,7 @@ func (a *app) selectGroups(args []string) (selection, error) {
 	if len(args) > 1 {
 		var ok bool
 		if kind, ok = kindWord(args[0]); !ok {
-			return selection{}, setupError{fmt.Errorf("name one group, or a pattern in quotes such as 'rep*'; %q and %q are two", args[0], args[1])}
+			return selection{}, setupError{fmt.Errorf("name one group, or a pattern in quotes such as 'rep*', not %q", args)}
 		}
 	}
 	name := args[len(args)-1]

@@ -117,7 +117,7 @@ func markStart(cmd *cobra.Command, started *bool) {
 		}
 	} else if cmd.HasParent() {
 		cmd.Args = cobra.NoArgs
-		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return errors.New("a subcommand is needed") }
+		cmd.RunE = func(*cobra.Command, []string) error { return errors.New("a subcommand is needed") }
 	}
 	for _, sub := range cmd.Commands() {
 		markStart(sub, started)

@@ -66,7 +66,10 @@ group, this one waits as a standby.`,
 			return asExit(g.Run(cmd.Context(), options))
 		},
 	}
-	cmd.Flags().BoolVar(&options.Once, "once", false, "do all that is waiting now, then exit; wait up to 30s for another owner or an outage")
+	cmd.Flags().BoolVar(&options.Once, "once", false,
+		"do all that is waiting now, then exit; wait up to 30s for another owner or an outage")
+	cmd.Flags().BoolVar(&options.UnlessRunning, "unless-running", false,
+		"exit at once if the group has a process in this home, instead of standing by")
 	cmd.Flags().StringVar(&metricsAddr, "metrics-addr", "", "serve the group's /metrics and /healthz at `HOST:PORT`")
 	start.define(cmd)
 	return cmd
@@ -94,9 +97,9 @@ func (f *startFlags) define(cmd *cobra.Command) {
 	flags.BoolVar(&f.SkipTransaction, "skip-transaction", false, "keep the first transaction as discards, instead of applying it")
 	flags.StringVar(&f.at, "at-csn", "", "pass over the transactions before this `CSN`")
 	flags.StringVar(&f.after, "after-csn", "", "pass over the transactions up to and including this `CSN`")
-	flags.BoolVar(&f.NoFilterDuplicates, "no-filter-dup-transactions", false, "apply again what an alter moved the position back over")
+	flags.BoolVar(&f.NoFilterDuplicates, "no-filter-dup-transactions", false, "apply again what an alter moved back over")
 	cmd.MarkFlagsMutuallyExclusive("skip-transaction", "at-csn", "after-csn")
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if flags.Changed("at-csn") && f.at == "" || flags.Changed("after-csn") && f.after == "" {
 			return errors.New("the CSN is empty")
 		}

@@ -72,7 +72,9 @@ func sendTo(cmd *cobra.Command, selected selection, request string, rest []strin
 	case "REFRESH":
 		act = requesting(request, group.Group.Refresh)
 	case "HANDLECOLLISIONS":
-		act = requesting(request, func(g group.Group, ctx context.Context) (group.Status, error) { return g.HandleCollisions(ctx, table) })
+		act = requesting(request, func(g group.Group, ctx context.Context) (group.Status, error) {
+			return g.HandleCollisions(ctx, table)
+		})
 	case "NOHANDLECOLLISIONS":
 		act = requesting(request, func(g group.Group, ctx context.Context) (group.Status, error) {
 			return g.NoHandleCollisions(ctx, table)

@@ -42,7 +42,9 @@ func forceStopGroup(cmd *cobra.Command, w io.Writer, g group.Group) (group.Statu
 	return stopBy(cmd.Context(), w, g, g.ForceStop)
 }
 
-func stopBy(ctx context.Context, w io.Writer, g group.Group, ask func(context.Context) (group.Status, error)) (group.Status, error) {
+type stopRequest func(context.Context) (group.Status, error)
+
+func stopBy(ctx context.Context, w io.Writer, g group.Group, ask stopRequest) (group.Status, error) {
 	s, err := ask(ctx)
 	for tries := 0; errors.Is(err, group.ErrNotRunning) && tries < 10; tries++ {
 		if err = manager.Hold(ctx, g); err == nil {

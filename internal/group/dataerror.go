@@ -85,7 +85,8 @@ func (r *replicat) openJournal(pl *plan) (_ *journal, err error) {
 		return j, nil
 	}
 	o := discard.Options{
-		Path: r.p.Home.Discards(r.p.Name), Group: r.p.Name, Purge: d.Purge && !r.purged, MaxBytes: d.MaxBytes, Rollover: d.Rollover.Next,
+		Path: r.p.Home.Discards(r.p.Name), Group: r.p.Name,
+		Purge: d.Purge && !r.purged, MaxBytes: d.MaxBytes, Rollover: d.Rollover.Next,
 	}
 	if d.Path.Given() {
 		o.Path = r.p.Home.Path(d.Path.Value)

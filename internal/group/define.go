@@ -80,7 +80,7 @@ func (g Group) ForceDelete(ctx context.Context) (left, err error) {
 }
 
 func (g Group) remove(first func() error) error {
-	seat, err := g.takeSeat()
+	seat, err := g.awaitSeat()
 	if errors.Is(err, ErrRunning) {
 		return fmt.Errorf("%w and cannot be deleted; stop it first", err)
 	} else if err != nil {

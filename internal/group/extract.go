@@ -70,7 +70,7 @@ func (e *extract) Synced(s capture.Sync) {
 	case s.Transactions > 0:
 		e.p.work(Processing, "capturing transactions", time.Now())
 	default:
-		e.p.work(Idle, "waiting for the source to commit", time.Now())
+		e.p.work(Idle, idleMessages[Extract], time.Now())
 	}
 	e.p.mu.Unlock()
 	e.p.committed(c)
@@ -81,7 +81,7 @@ func (e *extract) Progress(progress capture.Progress) {
 	e.loading = progress.Loading
 	e.p.mu.Lock()
 	if progress.Message == "" {
-		e.p.work(Idle, "waiting for the source to commit", time.Now())
+		e.p.work(Idle, idleMessages[Extract], time.Now())
 	} else {
 		e.p.work(Processing, progress.Message, time.Now())
 	}

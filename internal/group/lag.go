@@ -37,7 +37,9 @@ func (g Group) measure(s *Status, now time.Time) time.Duration {
 	oldest, heartbeat, err := peek(t, s.Position)
 	switch {
 	case !oldest.IsZero():
-		s.Oldest = oldest
+		if s.Oldest = oldest; s.Substate == Idle { // the process has yet to notice
+			s.Substate, s.Message = Processing, applying
+		}
 		return age(oldest)
 	case err != nil && s.SourceTime.IsZero():
 		return age(s.Since)

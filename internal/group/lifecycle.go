@@ -37,7 +37,7 @@ type Launcher func(ctx context.Context, g Group) error
 // Spawn starts "cairn run" for the group, in a session of its own so that it
 // outlives the caller. The channel gives the result of waiting for it.
 func (g Group) Spawn(flags ...string) (<-chan error, error) {
-	return SpawnCommand(g.Home, g.OutputPath(), append([]string{"run", g.Name}, flags...)...)
+	return SpawnCommand(g.Home, g.OutputPath(), append([]string{"run", g.Name, "--unless-running"}, flags...)...)
 }
 
 // SpawnCommand is Spawn for any cairn command in a home. Its standard error goes to a file.
@@ -174,7 +174,7 @@ func (g Group) ResetFailures(ctx context.Context) error {
 
 // amend changes the status of a group that is down, and keeps it from starting meanwhile.
 func (g Group) amend(change func(*Status) error) error {
-	seat, err := g.takeSeat()
+	seat, err := g.awaitSeat()
 	if err != nil {
 		return err
 	}
@@ -186,6 +186,9 @@ func (g Group) amend(change func(*Status) error) error {
 	s = s.vanished()
 	if err := change(&s); err != nil {
 		return err
+	}
+	if !seat.held() { // a standby has taken over, and the status is its to write
+		return nil
 	}
 	return statefile.Write(g.statusPath(), s)
 }

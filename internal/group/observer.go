@@ -10,11 +10,8 @@ import (
 	"github.com/cairn-cdc/cairn/internal/logging"
 )
 
-// The messages of a Replicat that is RUNNING and not held up.
-const (
-	atEnd    = "at the end of the trail, waiting for more"
-	applying = "applying transactions"
-)
+// applying is the message of a Replicat that is at work and not held up.
+const applying = "applying transactions"
 
 // observer is the apply.Observer of one session.
 type observer struct {
@@ -53,7 +50,7 @@ func (o *observer) Progress(progress apply.Progress) {
 	case !progress.Until.IsZero():
 		message = "waiting on deferred apply until " + progress.Until.Local().Format(time.DateTime)
 	case progress.Oldest.IsZero():
-		substate, message = Idle, atEnd
+		substate, message = Idle, idleMessages[Replicat]
 	}
 	p.mu.Lock()
 	p.status.Oldest, p.status.Pending = progress.Oldest, progress.Records

@@ -55,6 +55,8 @@ type process struct {
 	stopped Condition
 	// heldUp is since when the group has been unable to work, or zero.
 	heldUp time.Time
+	// doing is what the session is at, which shows while the group is RUNNING.
+	doing Condition
 	// moved is when the open work last showed progress.
 	moved time.Time
 	// events wait for a connection to the target's trace.
@@ -77,8 +79,8 @@ func newProcess(g Group, o Options) (*process, error) {
 	p.status = Status{Group: g.Name, PID: os.Getpid(), Host: host}
 	p.status.Life = Life{}.enter(Condition{State: Starting, Message: "reading the parameters and logging in"}, now)
 
-	seat, err := g.takeSeat()
-	if errors.Is(err, ErrRunning) {
+	seat, err := g.awaitSeat()
+	if errors.Is(err, ErrRunning) && !o.UnlessRunning {
 		return p, nil
 	} else if err != nil {
 		return nil, err

@@ -15,7 +15,7 @@ import (
 )
 
 // probation is how long a session that follows a fault must last, if it commits nothing, to count as a recovery.
-const probation = 3 * time.Second
+const probation = 10 * time.Second
 
 // replicat is what a Replicat keeps from one connection to the next.
 type replicat struct {
@@ -157,6 +157,8 @@ func (r *replicat) apply(ctx context.Context, s *session, t *tenure) error {
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	message := fmt.Sprintf("applying %s from %s", s.plan.TrailPath, cfg.From.Position)
+	defer r.showRunning(ctx, message)()
 	if err := r.sql.runDue(ctx, t.target, statements); err != nil {
 		return err
 	}
@@ -166,26 +168,34 @@ func (r *replicat) apply(ctx context.Context, s *session, t *tenure) error {
 		}
 	})()
 
-	message := fmt.Sprintf("applying %s from %s", s.plan.TrailPath, cfg.From.Position)
 	cfg.Observer = &observer{replicat: r, plan: s.plan, resumed: message, seqno: cfg.From.Position.Seqno}
-	defer r.showRunning(ctx, t, message)()
 	if err := apply.Run(ctx, cfg); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	return context.Cause(ctx)
 }
 
-// showRunning shows the group as RUNNING: at once, unless the session may only meet the last fault again.
-func (r *replicat) showRunning(ctx context.Context, t *tenure, message string) (cancel func()) {
-	if r.p.snapshot().State != Suspended || t.sessions == 1 {
+// showRunning shows the group as RUNNING. After a fault, which the session may
+// only meet again, it waits until the session is idle, moves on or has lasted.
+func (r *replicat) showRunning(ctx context.Context, message string) (cancel func()) {
+	if r.p.snapshot().State != Suspended {
 		r.p.resume(message)
 		return func() {}
 	}
 	return background(ctx, func(ctx context.Context) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(probation):
-			r.p.resume(message)
+		began, pending := time.Now(), int64(0)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(time.Second):
+			}
+			s := r.p.snapshot()
+			if s.Oldest.IsZero() || pending > 0 && s.Pending > pending || time.Since(began) > probation {
+				r.p.resume(message)
+				return
+			}
+			pending = s.Pending
 		}
 	})
 }

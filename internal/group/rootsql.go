@@ -90,7 +90,10 @@ func (r rootSQL) repeat(ctx context.Context, t apply.Target, statements []param.
 	}
 }
 
-func (r rootSQL) run(ctx context.Context, t apply.Target, all []param.RootSQL, due func(param.RootSQL, time.Time) bool) (err error) {
+// sqlChoice says whether to run a statement, given when it last ran.
+type sqlChoice func(s param.RootSQL, last time.Time) bool
+
+func (r rootSQL) run(ctx context.Context, t apply.Target, all []param.RootSQL, due sqlChoice) (err error) {
 	var conn apply.Conn
 	seen := map[string]int{}
 	for _, s := range all {

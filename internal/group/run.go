@@ -25,6 +25,8 @@ type Options struct {
 	// Once does all that is waiting at the start, and then ends.
 	Once  bool
 	Start apply.Start
+	// UnlessRunning does nothing if the group has a process in this home, instead of standing by for that.
+	UnlessRunning bool
 	// Log takes the log's lines.
 	Log io.Writer
 	// Refresh asks for the parameters to be read again.
@@ -51,7 +53,9 @@ func (e *EndError) Error() string {
 // or fails with an *EndError. The end of ctx is a request to stop.
 func (g Group) Run(ctx context.Context, o Options) error {
 	p, err := newProcess(g, o)
-	if err != nil {
+	if errors.Is(err, ErrRunning) {
+		return nil
+	} else if err != nil {
 		return &EndError{g, verdict(g, setup(err)), err}
 	}
 	defer context.AfterFunc(ctx, func() { p.requestStop("stopped by a signal") })()
@@ -151,8 +155,7 @@ func (p *process) stopAs(end Condition) {
 // rollBack interrupts whatever a stop request is still waiting for.
 func (p *process) rollBack() {
 	p.mu.Lock()
-	open := p.aborting.Err() == nil && p.status.Substate == Processing
-	if open {
+	if p.aborting.Err() == nil && p.status.Substate == Processing {
 		p.stopped.Message += "; the open transaction was rolled back, and the next start does it again"
 	}
 	p.abort()
@@ -163,7 +166,7 @@ func (p *process) rollBack() {
 func (p *process) losePatience() {
 	p.mu.Lock()
 	c, waited := p.status.Condition, time.Since(p.heldUp)
-	lost := p.options.Once && !p.heldUp.IsZero() && waited >= oncePatience
+	lost := p.options.Once && (c.State == Standby || c.State == Suspended) && waited >= oncePatience
 	p.mu.Unlock()
 	if lost && p.stopping.Err() == nil {
 		p.stopAs(Condition{State: Abended, Message: fmt.Sprintf("gave up after %s as %s: %s", oncePatience, c.Label(), c.Message)})

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -45,6 +46,20 @@ func (g Group) takeSeat() (*seat, error) {
 		return nil, fmt.Errorf("%s %w", g, ErrRunning)
 	}
 	return nil, fmt.Errorf("lock %s: %w", path, err)
+}
+
+// awaitSeat is takeSeat, but waits for a holder that serves no socket: another
+// command, or a process that is just starting or ending.
+func (g Group) awaitSeat() (*seat, error) {
+	for began := time.Now(); ; time.Sleep(5 * time.Millisecond) {
+		seat, err := g.takeSeat()
+		if !errors.Is(err, ErrRunning) || time.Since(began) > startPatience {
+			return seat, err
+		}
+		if _, errCall := g.glance(context.Background(), request{Verb: verbStatus}); errCall == nil {
+			return nil, err
+		}
+	}
 }
 
 // seizeSeat takes the seat from whoever holds it.

@@ -11,6 +11,11 @@ import (
 // errReplanned ends a session so that the next can follow a new plan.
 var errReplanned = errors.New("the parameters have changed")
 
+var idleMessages = map[Kind]string{
+	Extract:  "waiting for the source to commit",
+	Replicat: "at the end of the trail, waiting for more",
+}
+
 var noStart apply.Start
 
 // session is one call of an engine's Run.
@@ -29,6 +34,8 @@ func (p *process) inSession(run func(*session) error) error {
 		s.ending, s.end = context.WithCancelCause(p.stopping)
 		p.mu.Lock()
 		s.plan, p.session = p.current, s
+		p.status.Oldest, p.status.Pending = time.Time{}, 0
+		p.work(Idle, idleMessages[p.status.Kind], time.Now())
 		p.mu.Unlock()
 
 		err := run(s)
@@ -42,10 +49,10 @@ func (p *process) inSession(run func(*session) error) error {
 
 // work shows a group that is RUNNING as idle or busy. The caller holds mu.
 func (p *process) work(substate Substate, message string, now time.Time) {
+	p.doing, p.moved = Condition{State: Running, Substate: substate, Message: message}, now
 	if p.status.State == Running {
-		p.status.Substate, p.status.Message = substate, message
+		p.status.Condition = p.doing
 	}
-	p.moved = now
 }
 
 // resume shows the group as RUNNING, if it is not yet.
@@ -55,10 +62,7 @@ func (p *process) resume(message string) {
 		p.mu.Unlock()
 		return
 	}
-	p.enterLocked(Condition{State: Running, Substate: Processing, Message: message})
-	if p.status.Kind == Replicat && p.status.Oldest.IsZero() {
-		p.work(Idle, atEnd, time.Now())
-	}
+	p.enterLocked(p.doing)
 	p.mu.Unlock()
 	p.announce(Condition{State: Running, Message: message}, true)
 }

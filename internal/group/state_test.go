@@ -37,10 +37,10 @@ func TestLife(t *testing.T) {
 	} {
 		now = now.Add(time.Minute)
 		l = l.enter(Condition{State: step.state}, now)
-		if l.Active != step.active || l.Error != step.fault || l.Failures != step.failures || l.Since != now {
+		if l.Active != step.active || l.Error != step.fault || l.Failures != step.failures || !l.Since.Equal(now) {
 			t.Errorf("step %d: got %+v", i, l)
 		}
-		if (l.Started == now) != (step.state == Starting) {
+		if l.Started.Equal(now) != (step.state == Starting) {
 			t.Errorf("step %d: started at %s", i, l.Started)
 		}
 		if gone := l.vanish(7, now); l.Active && (gone.State != Aborted || gone.Failures != l.Failures+1) || !l.Active && gone != l {

@@ -22,7 +22,8 @@ type tenure struct {
 	target   apply.Target
 	ledger   *apply.Ledger
 	acquired apply.Checkpoint
-	sessions int
+	// used says that a session has begun, which may have moved the checkpoint.
+	used bool
 }
 
 // connect logs in to a Replicat's target, and creates cairn's tables there unless o says Existing.
@@ -38,7 +39,8 @@ func (g Group) connect(ctx context.Context, s Settings, o apply.LedgerOptions) (
 
 // begin returns the checkpoint from which a new session starts.
 func (t *tenure) begin(ctx context.Context) (apply.Checkpoint, error) {
-	if t.sessions++; t.sessions == 1 {
+	if !t.used {
+		t.used = true
 		return t.acquired, nil
 	}
 	c, err := t.ledger.Checkpoint(ctx)

@@ -33,7 +33,8 @@ func Read[T any](path string) (record T, err error) {
 	err = json.Unmarshal(data, &e)
 	switch {
 	case e.Version > version:
-		return record, fmt.Errorf("%s has format version %d, and this cairn reads up to %d: use a newer cairn", path, e.Version, version)
+		return record, fmt.Errorf("%s has format version %d, and this cairn reads up to %d: use a newer cairn",
+			path, e.Version, version)
 	case err != nil || e.Version == 0:
 		return record, fmt.Errorf("%s: %w", path, ErrDamaged)
 	}

@@ -42,7 +42,8 @@ func TestPeriodsAcrossRestarts(t *testing.T) {
 		step.do()
 		tables := c.Snapshot(now).Tables
 		row := tables[0]
-		if got := [4]int64{row.Total.Inserts, row.Daily.Inserts, row.Hourly.Inserts, row.Latest.Inserts}; got != step.want || len(tables) != 1 {
+		got := [4]int64{row.Total.Inserts, row.Daily.Inserts, row.Hourly.Inserts, row.Latest.Inserts}
+		if got != step.want || len(tables) != 1 {
 			t.Errorf("%s: got %v in %d tables, want %v", step.name, got, len(tables), step.want)
 		}
 	}

@@ -128,7 +128,8 @@ func (t Table) Remark() string {
 		return ""
 	}
 	return fmt.Sprintf("high share of collisions on %s: %d%% of its recent operations (%d of %d). "+
-		"The target has drifted from the source, and collision handling hides that.", t.Target, collisions*100/max(all, 1), collisions, all)
+		"The target has drifted from the source, and collision handling hides that.",
+		t.Target, collisions*100/max(all, 1), collisions, all)
 }
 
 // Sum adds up all the tables.
