@@ -244,11 +244,7 @@ func tuning(r *param.Replicat) apply.Tuning {
 
 // trailID returns a trail's identity, or none if it has no file yet.
 func trailID(t trail.Trail) (trail.ID, error) {
-	start, err := trail.Start(t)
-	if err != nil {
-		return "", err
-	}
-	cursor, err := t.Open(start)
+	cursor, err := openAtStart(t)
 	if err != nil {
 		return "", err
 	}
