@@ -14,7 +14,6 @@ import (
 	"github.com/cairn-cdc/cairn/internal/logging"
 	"github.com/cairn-cdc/cairn/internal/mapping"
 	"github.com/cairn-cdc/cairn/internal/param"
-	"github.com/cairn-cdc/cairn/trail"
 )
 
 // explanation is one MAP's answer, as cairn explain prints it.
@@ -92,7 +91,7 @@ func (a *app) explain(group, table, spec string) ([]explanation, error) {
 		return nil, setupError{err}
 	}
 	var answers []explanation
-	for _, v := range mapper.Explain(trail.Name{Catalog: name.Catalog.Name, Schema: name.Schema.Name, Table: name.Table.Name}, code) {
+	for _, v := range mapper.Explain(name, code) {
 		e := explanation{
 			Source: v.Source.String(), Target: v.Target.String(), Map: v.Origin, Error: v.Code.String(),
 			First: v.First, Action: v.Rule.Action.String(), Why: v.Why, Exceptions: v.Exceptions.String(),

@@ -56,7 +56,8 @@ func (b *binder) fail(at param.Pos, suggestion, format string, args ...any) {
 
 // isOpen reports whether a source came with no definition, so that its columns are only those seen so far.
 func isOpen(t *trail.Table) bool {
-	return len(t.Columns) == 0 || slices.ContainsFunc(t.Columns, func(c trail.Column) bool { return c.Kind == trail.KindUnknown && c.Type == "" })
+	untyped := func(c trail.Column) bool { return c.Kind == trail.KindUnknown && c.Type == "" }
+	return len(t.Columns) == 0 || slices.ContainsFunc(t.Columns, untyped)
 }
 
 // checkForm compiles every expression with no table in mind.
@@ -241,7 +242,9 @@ func (b *binder) mayHaveMore() bool { return isOpen(b.source) && b.usesDefaults(
 
 func (b *binder) collisions() apply.Collisions {
 	s := b.statement
-	c := apply.Collisions{Handle: s.HandleCollisions, Until: s.Until, InsertMissing: s.InsertMissingUpdates, OverrideDups: s.OverrideDups}
+	c := apply.Collisions{
+		Handle: s.HandleCollisions, Until: s.Until, InsertMissing: s.InsertMissingUpdates, OverrideDups: s.OverrideDups,
+	}
 	for _, o := range b.mapper.options.Overrides {
 		if b.serves == nil && (o.matches(b.source.Name) || o.matches(b.route.TargetName)) {
 			c.Handle, c.Until = o.Handle, ""

@@ -68,7 +68,8 @@ func (c *Checker) repeated(a, b *param.Map) {
 	}
 	if !b.AllowDupTargetMap {
 		note(&c.findings.Warnings, b.Pos, "set ALLOWDUPTARGETMAP to apply both, or use MAPEXCLUDE to narrow a wildcard",
-			"duplicate MAP: it repeats a source and target pair of the MAP at %s, so that pair is applied once, by that MAP", a.Pos.Origin())
+			"duplicate MAP: it repeats a source and target pair of the MAP at %s, so that pair is applied once, by that MAP",
+			a.Pos.Origin())
 	}
 }
 

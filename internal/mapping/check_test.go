@@ -8,6 +8,7 @@ import (
 
 	"github.com/cairn-cdc/cairn/errpolicy"
 	"github.com/cairn-cdc/cairn/internal/mapping"
+	"github.com/cairn-cdc/cairn/internal/param"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -23,7 +24,7 @@ func expectFindings(t *testing.T, found mapping.Findings, wants ...string) {
 	}
 	for _, want := range wants {
 		place, words, _ := strings.Cut(want, ": ")
-		i := slices.IndexFunc(got, func(line string) bool { return strings.HasPrefix(line, place+":") && strings.Contains(line, words) })
+		i := slices.IndexFunc(got, func(s string) bool { return strings.HasPrefix(s, place+":") && strings.Contains(s, words) })
 		if i < 0 {
 			t.Errorf("nothing like %q was found", want)
 			continue
@@ -122,8 +123,9 @@ func TestExplain(t *testing.T) {
 		{"d", "copy", 1007, "[d.copy DISCARD 0 0]"},
 		{"x", "t", 1, ""},
 	} {
+		table := param.Pattern{Schema: param.Ident{Name: c.schema}, Table: param.Ident{Name: c.table}}
 		var got []string
-		for _, v := range m.Explain(trail.Name{Schema: c.schema, Table: c.table}, c.number.Code()) {
+		for _, v := range m.Explain(table, c.number.Code()) {
 			got = append(got, fmt.Sprintf("[%s %s %d %d]", v.Target, v.Rule.Action, v.Line.Line, len(v.First)))
 		}
 		if strings.Join(got, " ") != c.want {

@@ -150,7 +150,8 @@ func (f *fitting) toNumber(text string, from trail.Kind) string {
 	return n.String(nil)
 }
 
-// toFloat rounds a number that a float cannot hold digit for digit, if the COLMAP permits that. Otherwise an exact one is refused.
+// toFloat rounds a number that a float cannot hold digit for digit, if the
+// COLMAP permits that. Otherwise an exact one is refused.
 func (f *fitting) toFloat(text string, from trail.Kind) (string, *apply.Error) {
 	bits, safeDigits := 64, 15
 	if f.column.Size == 4 {
@@ -174,7 +175,8 @@ func (f *fitting) toFloat(text string, from trail.Kind) (string, *apply.Error) {
 	case f.named:
 		return rounded, nil
 	}
-	return "", recordError(errpolicy.PrecisionLost, "column %s is a float, and would turn %.60s into %s; name it in a COLMAP to allow that",
+	return "", recordError(errpolicy.PrecisionLost,
+		"column %s is a float, and would turn %.60s into %s; name it in a COLMAP to allow that",
 		f.column.Name, text, rounded)
 }
 
@@ -197,7 +199,8 @@ func (f *fitting) toDate(text string) (string, *apply.Error) {
 		return text, nil
 	}
 	if to == trail.KindDate && !f.named && !m.Equal(m.Truncate(24*time.Hour)) {
-		return "", recordError(errpolicy.InvalidDate, "column %s is a date, and would lose the time of %s; name it in a COLMAP to allow that",
+		return "", recordError(errpolicy.InvalidDate,
+			"column %s is a date, and would lose the time of %s; name it in a COLMAP to allow that",
 			f.column.Name, text)
 	}
 	return m.Spell(to), nil

@@ -28,7 +28,8 @@ type Verdict struct {
 
 // Explain returns a verdict for each MAP that takes a table, or if none does,
 // for each that leads to it. It needs no database.
-func (m *Mapper) Explain(table trail.Name, code errpolicy.Code) []Verdict {
+func (m *Mapper) Explain(typed param.Pattern, code errpolicy.Code) []Verdict {
+	table := spelling(typed)
 	var verdicts []Verdict
 	for _, source := range m.sourcesMeant(table) {
 		first := len(verdicts)
@@ -116,7 +117,7 @@ func (m *Mapper) verdict(s *param.Map, source *trail.Table, code errpolicy.Code)
 var defaults = map[errpolicy.Class]string{
 	errpolicy.ClassRecord:      "no REPERROR rule covers it",
 	errpolicy.ClassOther:       "no rule names it, and DEFAULT covers only errors known to be a record's own fault",
-	errpolicy.ClassDeadlock:    "no rule names it, so the transaction is retried after 100 ms, doubling to 60 s; DEFAULT never covers it",
+	errpolicy.ClassDeadlock:    "no rule names it, so the transaction is retried until it works; DEFAULT never covers it",
 	errpolicy.ClassBusy:        "no rule names it, so the group waits and retries; DEFAULT never covers it",
 	errpolicy.ClassStorage:     "no rule names it, so the group waits for space and retries; DEFAULT never covers it",
 	errpolicy.ClassConnection:  "a lost connection always suspends the group and reconnects, whatever the rules say",

@@ -81,7 +81,8 @@ var expressions = [][2]string{
 	{"@STRSUB('ab', 'a', 'b', 'b', 'c', '', 'x')", "cc"},
 	{"@STRCAT(@STRNUM(15, LEFTSPACE, 4), @STRNUM(15, RIGHT, 4), @STRNUM(123, RIGHTZERO, 2), @STRNUM(1, LEFT, 4))", "15    151231"},
 	{"@BINTOHEX(raw)", "00FF"},
-	{"@DATE('DOWA DD MMM CC YY DDD DOW0 DOW1 HH:MI:SS.FFF', 'YYYY-MM-DD:HH:MI:SS.FFFFFF', at)", "SAT 02 JAN 20 27 002 6 7 10:00:00.250"},
+	{"@DATE('DOWA DD MMM CC YY DDD DOW0 DOW1 HH:MI:SS.FFF', 'YYYY-MM-DD:HH:MI:SS.FFFFFF', at)",
+		"SAT 02 JAN 20 27 002 6 7 10:00:00.250"},
 	{"@DATE('YYYYMMDD', 'YYMMDD', day)", "19491231"},
 	{"@DATE('YYYY-MM-DD', 'YYMMDD', 50102)", "2005-01-02"},
 	{"@DATE('YYYY-MM-DD', 'CC', @IF(n < 50, 20, 19), 'YY', n, 'MM', 3, 'DD', nine)", "2007-03-09"},
@@ -137,7 +138,8 @@ func TestFaultyExpressionsAreRefusedWithoutATable(t *testing.T) {
 		"0." + strings.Repeat("1", 100_001): "out of range",
 		"1), SQLEXEC (ID q, QUERY ':a :b', PARAMS (a = 1)": "no value for placeholder 2",
 	} {
-		if _, err := mapping.New(settings(t, computing(expression)), mapping.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := mapping.New(settings(t, computing(expression)), mapping.Options{})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", expression, err, want)
 		}
 	}

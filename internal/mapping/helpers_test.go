@@ -22,7 +22,8 @@ var types = map[string]apply.Column{
 	"numeric": {Kind: trail.KindDecimal}, "money": {Kind: trail.KindDecimal, Size: 10, Scale: 2},
 	"float": {Kind: trail.KindFloat, Size: 8}, "real": {Kind: trail.KindFloat, Size: 4},
 	"approx": {Kind: trail.KindDecimal, Approximate: true}, "any": {Kind: trail.KindOther, Untyped: true},
-	"text": {Kind: trail.KindText, RejectsNUL: true}, "text5": {Kind: trail.KindText, Size: 5}, "char": {Kind: trail.KindChar, Size: 5},
+	"text": {Kind: trail.KindText, RejectsNUL: true}, "text5": {Kind: trail.KindText, Size: 5},
+	"char": {Kind: trail.KindChar, Size: 5},
 	"bool": {Kind: trail.KindBool}, "bytes": {Kind: trail.KindBytes}, "uuid": {Kind: trail.KindUUID}, "date": {Kind: trail.KindDate},
 	"timestamp": {Kind: trail.KindTimestamp, Scale: 6}, "timestamptz": {Kind: trail.KindTimestampTZ, Scale: 6},
 }
@@ -49,7 +50,8 @@ func targetTable(spec string) *apply.Table {
 		if has("serial") {
 			c.Default = apply.SequenceDefault
 		}
-		t.Columns = append(t.Columns, c)
+		t.Columns = append(t.Columns,
+			c)
 	}
 	if primary.Columns != nil {
 		t.Uniques = slices.Insert(t.Uniques, 0, primary)

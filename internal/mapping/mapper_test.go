@@ -90,13 +90,16 @@ func TestWhatIsMissingFailsEachRecordThatPassesTheFilter(t *testing.T) {
 	if slices.Contains(r.Passes, false) {
 		t.Error("the discards of a missing table would lack columns")
 	}
-	for _, option := range []string{"KEYCOLS (nope)", "COLMAP (nope = v)", "COLMAP (v = nope)", "WHERE (nope = 1)", `COLMAP (v = "V")`} {
+	for _, option := range []string{
+		"KEYCOLS (nope)", "COLMAP (nope = v)", "COLMAP (v = nope)", "WHERE (nope = 1)", `COLMAP (v = "V")`,
+	} {
 		expect(t, bind(t, "MAP s.t, TARGET d.t, "+option+";", "s.t:"+pairs, "d.t:"+pairs)[0], "insert 1|a", "error 904")
 	}
 }
 
 func TestSourceWithoutDefinition(t *testing.T) {
-	r := bind(t, `MAP s.t, TARGET d.t, COLMAP (USEDEFAULTS, v = @STRUP(later), w = "w");`, "s.t: id", "d.t: id int key, v text, w text, x text")[0]
+	r := bind(t, `MAP s.t, TARGET d.t, COLMAP (USEDEFAULTS, v = @STRUP(later), w = "w");`,
+		"s.t: id", "d.t: id int key, v text, w text, x text")[0]
 	expect(t, r, "insert 1", "insert 1|-|-|-")
 	if !slices.Equal(r.Collisions.Complete, []int{0, 1, 2, 3}) {
 		t.Errorf("an update could become an insert with only the columns %v", r.Collisions.Complete)
@@ -104,8 +107,10 @@ func TestSourceWithoutDefinition(t *testing.T) {
 }
 
 func TestColMap(t *testing.T) {
-	r := bind(t, `MAP s.t, TARGET d.t, COLMAP (k = @STRCAT(a, "-", b), total = price * 1.075, copy = secret, at = @GETENV('RECORD', 'FILERBA'));`,
-		"s.t: a int key, b int key, price numeric, secret text, copy text", "d.t: k text key, total money, copy text, at int, price numeric")[0]
+	r := bind(t, `MAP s.t, TARGET d.t, COLMAP (k = @STRCAT(a, "-", b), total = price * 1.075, copy = secret,
+		at = @GETENV('RECORD', 'FILERBA'));`,
+		"s.t: a int key, b int key, price numeric, secret text, copy text",
+		"d.t: k text key, total money, copy text, at int, price numeric")[0]
 	expect(t, r,
 		"insert 1|2|10.01|x|y", "insert 1-2|10.76|x|400|-",
 		"insert 1|2|NULL|NULL", "insert 1-2|NULL|NULL|400|-",
@@ -131,9 +136,11 @@ func TestFilters(t *testing.T) {
 			"insert 1|a", "insert 1|a", "insert 1|b", "", "insert 1|NULL", "", "insert 6|NULL", "insert 6|NULL",
 			"delete 6", "delete 6|-", "delete 1", "error 1007", "update 1|a > 1|-", "update 1|a > 1|-", "truncate", "truncate",
 		},
-		"WHERE (v = @PRESENT AND v <> @NULL)":                        {"delete 1", "", "insert 1|NULL", "", "insert 1|a", "insert 1|a"},
-		"WHERE (v = @ABSENT OR v = 'a')":                             {"delete 1", "delete 1|-", "insert 1|b", ""},
-		"FILTER (ON INSERT, id > 1), FILTER (IGNORE DELETE, id < 3)": {"insert 1", "", "insert 2", "insert 2|-", "update 3", "", "delete 3", "delete 3|-"},
+		"WHERE (v = @PRESENT AND v <> @NULL)": {"delete 1", "", "insert 1|NULL", "", "insert 1|a", "insert 1|a"},
+		"WHERE (v = @ABSENT OR v = 'a')":      {"delete 1", "delete 1|-", "insert 1|b", ""},
+		"FILTER (ON INSERT, id > 1), FILTER (IGNORE DELETE, id < 3)": {
+			"insert 1", "", "insert 2", "insert 2|-", "update 3", "", "delete 3", "delete 3|-",
+		},
 		"FILTER (v > 5)":                       {"insert 1|10", "insert 1|10", "insert 1|x", "error 1722"},
 		"FILTER (id > 1, RAISEERROR 9999)":     {"insert 1", "error 9999", "insert 2", "insert 2|-"},
 		"FILTER (ON UPDATE, @BEFORE(v) <> v)":  {"update 1|a > 1|a", "", "update 1 > 1|a", "error 1007"},
@@ -263,10 +270,13 @@ func TestCollisionsAndOverrides(t *testing.T) {
 
 func TestConflicts(t *testing.T) {
 	const columns = "id int key, n int, at timestamp, v text"
-	r := bind(t, `MAP s.t, TARGET d.t, COLMAP (USEDEFAULTS, v = @STRUP(v)), COMPARECOLS (ON UPDATE ALLEXCLUDING (n), ON DELETE KEYINCLUDING (AT)),
+	r := bind(t, `MAP s.t, TARGET d.t, COLMAP (USEDEFAULTS, v = @STRUP(v)),
+		COMPARECOLS (ON UPDATE ALLEXCLUDING (n), ON DELETE KEYINCLUDING (AT)),
 		RESOLVECONFLICT (UPDATEROWEXISTS, (sum, USEDELTA, COLS (n)), (DEFAULT, USEMAX (at)));`, "full s.t:"+columns, "d.t:"+columns)[0]
 	want := apply.Conflicts{OnUpdate: apply.Compare{Columns: []int{2, 3}}, OnDelete: apply.Compare{Columns: []int{2}}}
-	want.Resolve[apply.UpdateRowExists] = []apply.Resolution{{Method: apply.UseDelta, Columns: []int{1}}, {Method: apply.UseMax, Column: 2}}
+	want.Resolve[apply.UpdateRowExists] = []apply.Resolution{
+		{Method: apply.UseDelta, Columns: []int{1}}, {Method: apply.UseMax, Column: 2},
+	}
 	if fmt.Sprint(*r.Conflicts) != fmt.Sprint(want) {
 		t.Errorf("got %v, want %v", *r.Conflicts, want)
 	}

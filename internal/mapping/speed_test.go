@@ -11,7 +11,8 @@ import (
 const (
 	orderColumns = "id bigint key, first text, last text, price money, qty int, state text, at timestamp"
 	orderUpdate  = "update 123456|Ada|Lovelace|19.99|3|open|2027-01-02 10:00:00"
-	orderColMap  = `MAP s.t, TARGET d.t, FILTER (qty > 0), COLMAP (USEDEFAULTS, name = @STRCAT(first, ' ', last), total = price * qty,
+	orderColMap  = `MAP s.t, TARGET d.t, FILTER (qty > 0),
+		COLMAP (USEDEFAULTS, name = @STRCAT(first, ' ', last), total = price * qty,
 		state = @STRUP(state), size = @IF(qty > 10, 'large', 'small'), net = @COMPUTE(price / 4 + 1));`
 )
 

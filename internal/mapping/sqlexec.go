@@ -49,7 +49,7 @@ func prepareCalls(statement *param.Map, report func(string)) ([]*call, param.Pro
 	for _, s := range statement.SQL {
 		c := &call{SQLExec: s, report: report}
 		if s.Procedure.Table.Name != "" {
-			c.query.Procedure = trail.Name{Catalog: s.Procedure.Catalog.Name, Schema: s.Procedure.Schema.Name, Table: s.Procedure.Table.Name}
+			c.query.Procedure = spelling(s.Procedure)
 			for i := range s.Params {
 				c.order = append(c.order, i)
 			}

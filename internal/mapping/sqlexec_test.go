@@ -37,15 +37,18 @@ func (e *echo) Query(_ context.Context, q apply.Query) (apply.Result, error) {
 
 func lookUp(t *testing.T, options string) *apply.Route {
 	t.Helper()
-	return bind(t, "MAP s.t, TARGET d.t, SQLEXEC (ID q, "+options+"), COLMAP (USEDEFAULTS, v = q.name);", "s.t:"+pairs, "d.t:"+pairs)[0]
+	return bind(t, "MAP s.t, TARGET d.t, SQLEXEC (ID q, "+options+"), COLMAP (USEDEFAULTS, v = q.name);",
+		"s.t:"+pairs, "d.t:"+pairs)[0]
 }
 
 func TestPlaceholdersAreBound(t *testing.T) {
 	for options, want := range map[string]string{
-		`QUERY 'select :v, :ID::text, '':v'', ":v", $$:v$$, a[1:n], j ? k, :v -- :v', PARAMS (id = id, v = v)`: `select _, _::text, ':v', ":v", $$:v$$, a[1:n], j ? k, _ -- :v '; drop|1|'; drop`,
-		"QUERY 'select ?, ?', PARAMS (p2 = id, p1 = v)":                                                        "select _, _ '; drop|1",
-		"QUERY 'select $2, $1', PARAMS (a = id, b = v)":                                                        "select _, _ '; drop|1",
-		"SPNAME app.f, PARAMS (a = id + 1)":                                                                    "app.f 2",
+		"QUERY ':v, :ID::text, :v', PARAMS (id = id, v = v)": "_, _::text, _ '; drop|1|'; drop",
+		`QUERY ':a, '':a'', ":a", $$:a$$', PARAMS (a = id)`:  `_, ':a', ":a", $$:a$$ 1`,
+		"QUERY ':a, b[1:n], j ? k -- :a', PARAMS (a = id)":   "_, b[1:n], j ? k -- :a 1",
+		"QUERY 'select ?, ?', PARAMS (p2 = id, p1 = v)":      "select _, _ '; drop|1",
+		"QUERY 'select $2, $1', PARAMS (a = id, b = v)":      "select _, _ '; drop|1",
+		"SPNAME app.f, PARAMS (a = id + 1)":                  "app.f 2",
 	} {
 		r, db := lookUp(t, options), &echo{}
 		outcome(t, r, record(r.Source, "insert 1|'; drop"), apply.Env{DB: db})
@@ -86,7 +89,8 @@ func TestIgnoredErrorsAreReported(t *testing.T) {
 	for option, want := range map[string]int{"IGNORE": 1, "REPORT": 3} {
 		reports := 0
 		r := bindWith(t, mapping.Options{Report: func(string) { reports++ }},
-			"MAP s.t, TARGET d.t, SQLEXEC (ID q, QUERY 'q', NOPARAMS, ERROR "+option+");", sourceTable("s.t:"+pairs), targets("d.t:"+pairs))[0]
+			"MAP s.t, TARGET d.t, SQLEXEC (ID q, QUERY 'q', NOPARAMS, ERROR "+option+");",
+			sourceTable("s.t:"+pairs), targets("d.t:"+pairs))[0]
 		for range 3 {
 			outcome(t, r, record(r.Source, "insert 1|a"), apply.Env{DB: &echo{fails: errpolicy.Syntax}})
 		}
@@ -110,7 +114,8 @@ func TestCallsRunAroundTheFilter(t *testing.T) {
 }
 
 func TestOldKeyIsLookedUpToo(t *testing.T) {
-	r := bind(t, "MAP s.t, TARGET d.t, SQLEXEC (ID q, QUERY 'q :id', PARAMS (id = id)), COLMAP (k = q.name);", "s.t:"+pairs, "d.t: k text key")[0]
+	r := bind(t, "MAP s.t, TARGET d.t, SQLEXEC (ID q, QUERY 'q :id', PARAMS (id = id)), COLMAP (k = q.name);",
+		"s.t:"+pairs, "d.t: k text key")[0]
 	if got := outcome(t, r, record(r.Source, "update 1 > 2"), apply.Env{DB: &echo{}}); got != "update <1> > <2>" {
 		t.Errorf("got %q", got)
 	}

@@ -84,7 +84,9 @@ func (t *transform) Map(ctx context.Context, dst []apply.Change, rec *trail.Reco
 }
 
 // insertUpdate turns an update into a row for its after image, and one before that for its before image if that is asked for.
-func (t *transform) insertUpdate(ctx context.Context, dst []apply.Change, rec *trail.Record, env apply.Env) ([]apply.Change, error) {
+func (t *transform) insertUpdate(
+	ctx context.Context, dst []apply.Change, rec *trail.Record, env apply.Env,
+) ([]apply.Change, error) {
 	out := dst
 	var err error
 	if t.toggles.GetUpdateBefores {
@@ -120,7 +122,9 @@ func (t *transform) run(ctx context.Context, dst []apply.Change, p *pass, env ap
 	return dst, err
 }
 
-func (t *transform) change(ctx context.Context, dst []apply.Change, p *pass, f *expr.Frame, env apply.Env) ([]apply.Change, error) {
+func (t *transform) change(
+	ctx context.Context, dst []apply.Change, p *pass, f *expr.Frame, env apply.Env,
+) ([]apply.Change, error) {
 	if t.fault != nil {
 		return dst, t.fault
 	}
@@ -169,6 +173,7 @@ func (t *transform) truncate(dst []apply.Change, rec *trail.Record) ([]apply.Cha
 	default:
 		return append(dst, apply.Change{Op: trail.OpTruncate}), nil
 	}
-	return dst, recordError(errpolicy.NoPartition, "%s is not truncated: %s; remove the rows by hand, and skip this record or set IGNORETRUNCATES",
+	return dst, recordError(errpolicy.NoPartition,
+		"%s is not truncated: %s; remove the rows by hand, and skip this record or set IGNORETRUNCATES",
 		t.route.TargetName, why)
 }

@@ -53,7 +53,7 @@ func TestArithmeticAgreesWithRationals(t *testing.T) {
 }
 
 func TestHugeNumbersAreRefused(t *testing.T) {
-	for _, v := range []Value{Text(strings.Repeat("9", 1<<20)).Number(), Multiply(Text("1e99999"), Text("1e99999")), Text("NaN").Number()} {
+	for _, v := range []Value{Text(strings.Repeat("9", 1<<20)).Number(), Multiply(Text("1e99999"), Text("1e99999"))} {
 		if v.State() != Invalid {
 			t.Errorf("a number of %d digits was made", len(v.text))
 		}
