@@ -133,7 +133,7 @@ func (c *paramCheck) resolve(ctx context.Context, checker *mapping.Checker) erro
 		return fmt.Errorf("connect to the target (--offline checks without it): %w", err)
 	}
 	defer conn.Close()
-	checker.AnyNumber = connect.IsOracle(c.home(), c.file)
+	checker.AnyNumber = connect.Identify(c.home(), c.file).Oracle
 	return checker.Resolve(ctx, conn, c.sourceTables(ctx))
 }
 

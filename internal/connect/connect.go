@@ -110,12 +110,6 @@ func locate(h home.Home, f *param.File) (address, error) {
 	return a, nil
 }
 
-// IsOracle reports whether a file's database is Oracle.
-func IsOracle(h home.Home, f *param.File) bool {
-	a, err := locate(h, f)
-	return err == nil && a.product == oracleDB
-}
-
 func keyword(f *param.File) string {
 	if f.Kind == param.KindExtract {
 		return "SOURCEDB"

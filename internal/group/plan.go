@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/cairn-cdc/cairn/internal/connect"
 	"github.com/cairn-cdc/cairn/internal/mapping"
 	"github.com/cairn-cdc/cairn/internal/param"
 )
@@ -24,7 +25,9 @@ type plan struct {
 func (p *process) newPlan(s Settings, overrides []mapping.Override) (_ *plan, err error) {
 	pl := &plan{Settings: s, overrides: overrides}
 	if r := s.File.Replicat; r != nil {
-		pl.mapper, err = mapping.New(r, mapping.Options{Group: p.Name, Overrides: overrides, Report: p.report.note})
+		options := p.MappingOptions(s)
+		options.Overrides, options.Report = overrides, p.report.note
+		pl.mapper, err = mapping.New(r, options)
 	}
 	return pl, err
 }
@@ -185,4 +188,10 @@ func (p *process) adopt(pl *plan) *session {
 		p.status.Overrides = append(p.status.Overrides, r.String())
 	}
 	return p.session
+}
+
+// MappingOptions returns what a Mapper needs to know of the group and its target.
+func (g Group) MappingOptions(s Settings) mapping.Options {
+	target := connect.Identify(g.Home, s.File)
+	return mapping.Options{Group: g.Name, Database: target.Name, User: target.User, Server: target.Server}
 }

@@ -81,7 +81,9 @@ func (b *binder) usesDefaults() bool {
 
 // compile compiles an expression that is evaluated when the first ran of the MAP's calls have run.
 func (b *binder) compile(e param.Expr, ran, width int) *expr.Expr {
-	scope := expr.Scope{Source: b.source, Target: b.target, Width: width, Group: b.mapper.options.Group}
+	scope := expr.Scope{Source: b.source, Target: b.target, Width: width}
+	o := &b.mapper.options
+	scope.Process = expr.Process{Group: o.Group, Database: o.Database, User: o.User, Server: o.Server}
 	// One exceptions map serves all the tables of a wildcard, whatever columns each has.
 	scope.Open = b.source != nil && (isOpen(b.source) || b.serves != nil && b.statement.Source.Wild())
 	for _, c := range b.mapper.calls[b.statement][:ran] {

@@ -24,6 +24,8 @@ import (
 // Options are what a Mapper needs besides the parameter file.
 type Options struct {
 	Group string
+	// Database, User and Server describe the target's login, for @GETENV.
+	Database, User, Server string
 	// Overrides are the live switches of HANDLECOLLISIONS. Of those that match a route, the last decides.
 	Overrides []Override
 	// Report, if set, is told of SQLEXEC errors that do not fail their record.

@@ -50,8 +50,8 @@ type Scope struct {
 	// Width is the size of the column that receives the result, or 0.
 	Width int
 	// Calls are the IDs of the SQLEXECs that have run by then.
-	Calls []param.Ident
-	Group string
+	Calls   []param.Ident
+	Process Process
 }
 
 // Expr is a compiled expression.

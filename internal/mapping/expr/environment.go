@@ -13,6 +13,12 @@ import (
 	"github.com/cairn-cdc/cairn/trail"
 )
 
+// Process is what @GETENV can tell about the group and its target. What is empty counts as missing.
+type Process struct {
+	Group                  string
+	Database, User, Server string
+}
+
 // Fact is one thing that @GETENV can tell.
 type Fact struct {
 	Type string
@@ -21,7 +27,7 @@ type Fact struct {
 	Doc  string
 	// Either get reads it for each record, or fixed reads it once.
 	get   Func
-	fixed func(group string) value.Value
+	fixed func(Process) string
 }
 
 func keys(names ...string) []string { return names }
@@ -59,20 +65,22 @@ var Facts = []Fact{
 	{"JULIANTIMESTAMP", keys(""), "Now, in whole seconds, as a Julian timestamp.", julianNow(time.Second), nil},
 	{"JULIANTIMESTAMP_PRECISE", keys(""), "The same, to the microsecond.", julianNow(time.Microsecond), nil},
 	{"GGENVIRONMENT", keys("GROUPNAME"), "The group's name, in upper case.", nil,
-		func(group string) value.Value { return value.Text(strings.ToUpper(group)) }},
+		func(p Process) string { return strings.ToUpper(p.Group) }},
 	{"GGENVIRONMENT", keys("GROUPTYPE"), "`REPLICAT`.", constant(value.Text("REPLICAT")), nil},
 	{"GGENVIRONMENT", keys("HOSTNAME"), "The host's name.", nil, hostName},
 	{"GGENVIRONMENT", keys("OSUSERNAME"), "The user that runs the group.", nil, userName},
 	{"GGENVIRONMENT", keys("PROCESSID"), "The process ID.", constant(value.Int(int64(os.Getpid()))), nil},
 	{"GGENVIRONMENT", keys("DOMAINNAME", "GROUPDESCRIPTION"), "Always missing.", constant(value.In(value.Missing)), nil},
+	{"DBENVIRONMENT", keys("DBNAME"), "The login's database.", nil, func(p Process) string { return p.Database }},
+	{"DBENVIRONMENT", keys("DBUSER"), "The login's user.", nil, func(p Process) string { return p.User }},
+	{"DBENVIRONMENT", keys("SERVERNAME"), "The login's host.", nil, func(p Process) string { return p.Server }},
 }
 
 // untold has the advice for the types of GoldenGate's that cairn does not have.
 var untold = map[string]string{
-	"STATS":         "use cairn stats",
-	"DELTASTATS":    "use cairn stats",
-	"RECSOUTPUT":    "use cairn stats",
-	"DBENVIRONMENT": "use a literal, or a SQLEXEC with EXEC ONCE",
+	"STATS":      "use cairn stats",
+	"DELTASTATS": "use cairn stats",
+	"RECSOUTPUT": "use cairn stats",
 }
 
 func buildEnvironment(c *compiler, e *param.Call) Func {
@@ -109,7 +117,10 @@ func (c *compiler) fact(e *param.Call, kind, key string) Func {
 		case fact.get != nil:
 			return fact.get
 		case fact.fixed != nil:
-			return constant(fact.fixed(c.Group))
+			if text := fact.fixed(c.Process); text != "" {
+				return constant(value.Text(text))
+			}
+			return constant(value.In(value.Missing))
 		default:
 			return func(f *Frame) value.Value { return token(f, key) }
 		}
@@ -221,18 +232,14 @@ func csn(f *Frame) value.Value {
 	return value.Of(trail.Text(string(f.Record.Txn.CSN)), trail.KindDecimal)
 }
 
-func hostName(string) value.Value {
-	name, err := os.Hostname()
-	if err != nil {
-		return value.In(value.Missing)
-	}
-	return value.Text(name)
+func hostName(Process) string {
+	name, _ := os.Hostname() // empty if it is not known
+	return name
 }
 
-func userName(string) value.Value {
-	u, err := user.Current()
-	if err != nil {
-		return value.In(value.Missing)
+func userName(Process) string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
 	}
-	return value.Text(u.Username)
+	return ""
 }
