@@ -29,3 +29,12 @@ package:
 
 clean:
 	rm -rf bin dist .demo .tools
+
+H2_JAR ?= /usr/share/java/h2.jar
+
+.PHONY: test-oracle
+
+# With CAIRN_TEST_ORACLE set to a URL, the tests that can run on a real server do.
+test-oracle:
+	@test/install-tools.sh '$(H2_JAR)'
+	CGO_ENABLED=1 CAIRN_TEST_H2='$(H2_JAR)' go test -count 1 -timeout 30m ./apply/oracle/...

@@ -48,6 +48,14 @@ unpack_prometheus() {
 	done
 }
 
+# Given the path of H2's jar, it installs only what the Oracle target's tests need.
+if [ $# = 1 ]; then
+	java --list-modules 2>/dev/null | grep '^jdk.compiler' >/dev/null || install default-jdk-headless java-devel openjdk
+	[ -e "$1" ] || install libh2-java h2 h2
+	[ -e "$1" ] || { echo "H2's jar is not at $1; run make test-oracle H2_JAR=/path/to/h2.jar" >&2 && exit 1; }
+	exit
+fi
+
 if [ -z "${CAIRN_PGBIN-}" ] && ! go run ./internal/pgtest/pgbin >/dev/null 2>&1; then
 	install postgresql "postgresql-server postgresql-contrib" postgresql@17
 fi

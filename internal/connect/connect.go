@@ -14,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/cairn-cdc/cairn/apply"
+	"github.com/cairn-cdc/cairn/apply/oracle"
 	"github.com/cairn-cdc/cairn/apply/postgres"
 	"github.com/cairn-cdc/cairn/apply/sqlite"
 	"github.com/cairn-cdc/cairn/errpolicy"
@@ -68,8 +69,6 @@ const (
 
 var schemes = map[string]product{"postgres": postgreSQL, "postgresql": postgreSQL, "sqlite": sqLite, "oracle": oracleDB}
 
-const oracleScheme = "oracle://"
-
 // address is a login in the terms of its product.
 type address struct {
 	product             product
@@ -97,9 +96,9 @@ func locate(h home.Home, f *param.File) (address, error) {
 		// As a database's name, SQL*Plus's user/password@service would be shown in messages.
 		known = strings.Contains(a.url, "=") || !strings.ContainsAny(a.url, "/@")
 	case hasService:
-		a.product, a.url, a.user = oracleDB, oracleScheme+service, user
+		a.product, a.url, a.user = oracleDB, oracle.Scheme+service, user
 	case cmp.Or(os.Getenv("TWO_TASK"), os.Getenv("ORACLE_SID")) != "":
-		a.product, a.url = oracleDB, oracleScheme
+		a.product, a.url = oracleDB, oracle.Scheme
 	case cmp.Or(os.Getenv("PGDATABASE"), os.Getenv("PGSERVICE")) == "":
 		return a, apply.Setupf("%s: no database is named; add %s 'postgres://host/database'", origin(f), keyword(f))
 	}
@@ -152,7 +151,7 @@ func (a address) target(h home.Home, options apply.TargetOptions) (apply.Target,
 		}
 		return sqlite.New(options)
 	case oracleDB:
-		return nil, apply.Setupf("this build has no Oracle target")
+		return oracle.New(options)
 	}
 	config, err := a.postgresConfig()
 	if err != nil {
