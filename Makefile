@@ -38,3 +38,7 @@ H2_JAR ?= /usr/share/java/h2.jar
 test-oracle:
 	@test/install-tools.sh '$(H2_JAR)'
 	CGO_ENABLED=1 CAIRN_TEST_H2='$(H2_JAR)' go test -count 1 -timeout 30m ./apply/oracle/...
+
+.PHONY: demo
+demo: build
+	@go run ./test/demo bin/cairn

@@ -242,7 +242,10 @@ func (a *applier) noteVerdict(verdict *Failure) {
 }
 
 func (o *op) discard(role Role, err *Error, rule errpolicy.Rule) Discard {
-	return Discard{Role: role, Time: time.Now(), Record: o.rec, Route: o.route.Route, Changes: o.changes, Err: err, Rule: rule}
+	return Discard{
+		Role: role, Time: time.Now(), Record: o.rec, Route: o.route.Route, Changes: o.changes, Err: err, Rule: rule,
+		place: o.route.routePlace, mapErr: o.err,
+	}
 }
 
 func (o *op) failure(err *Error, rule errpolicy.Rule) *Failure {

@@ -12,8 +12,7 @@ import (
 // route is a Route with what the engine derives from it.
 type route struct {
 	*Route
-	// fan is the route's place among those of its source table.
-	fan        int
+	routePlace
 	exceptions *route
 	// identity is the unique key that Key covers, if there is one.
 	identity *Unique
@@ -30,10 +29,10 @@ type route struct {
 	habit *habit
 }
 
-func newRoute(r *Route, fan int) *route {
-	rt := &route{Route: r, fan: fan}
+func newRoute(r *Route, place routePlace) *route {
+	rt := &route{Route: r, routePlace: place}
 	if r.Exceptions != nil {
-		rt.exceptions = newRoute(r.Exceptions, fan)
+		rt.exceptions = newRoute(r.Exceptions, place)
 	}
 	rt.lenient = r.Conflicts != nil
 	for _, rule := range r.Policy {
@@ -120,7 +119,7 @@ func (b *binder) bind(ctx context.Context, source *trail.Table) ([]*route, error
 	}
 	routes := make([]*route, len(bound))
 	for i, r := range bound {
-		routes[i] = newRoute(r, i)
+		routes[i] = newRoute(r, routePlace{fan: i, fans: len(bound)})
 		if b.observer != nil {
 			b.observer.Bound(r)
 		}

@@ -25,6 +25,10 @@ type Discard struct {
 	Whole bool
 	// Partial says that MAXTRANSOPS split that transaction, so that only this part of it was discarded.
 	Partial bool
+
+	place routePlace
+	// mapErr is why the record has no Changes, which in a discarded transaction need not be Err.
+	mapErr error
 }
 
 // Role says why a discard is written. Only Replayable ones enter the target's

@@ -17,6 +17,8 @@ type Error struct {
 	Message string
 	// Mapping says that the record failed before it reached the database.
 	Mapping bool
+	// Filter says that a WHERE or FILTER raised it, and so has not let the record pass.
+	Filter bool
 }
 
 // Errorf returns an error of cairn's own with the given number.

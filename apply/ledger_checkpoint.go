@@ -11,6 +11,7 @@ import (
 // The columns of cairn_checkpoint. A commit writes those from checkpointSeqno on.
 const (
 	checkpointFormat = iota + 1
+	checkpointReplays
 	checkpointEpoch
 	checkpointSeqno
 	checkpointRBA
@@ -28,6 +29,7 @@ const (
 var checkpointColumns = [checkpointWidth]trail.Column{
 	ledgerGroup:           ledgerGroupColumn,
 	checkpointFormat:      ledgerNumberColumn("format_version"),
+	checkpointReplays:     ledgerNumberColumn("replay_commits"),
 	checkpointEpoch:       ledgerNumberColumn("epoch"),
 	checkpointSeqno:       ledgerNumberColumn("seqno"),
 	checkpointRBA:         ledgerNumberColumn("rba"),
@@ -53,20 +55,32 @@ var (
 func (l *Ledger) Checkpoint(ctx context.Context) (Checkpoint, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.readCheckpoint(ctx, l.conn, l.lookup(l.checkpoints, checkpointWidth))
+	at, err := l.readProgress(ctx, l.conn)
+	return at.Checkpoint, err
 }
 
-// lockCheckpoint waits for any commit in flight, and keeps further ones out until r's transaction ends.
-func (l *Ledger) lockCheckpoint(ctx context.Context, r Reader) (Checkpoint, error) {
+// groupProgress is the whole of a checkpoint's row.
+type groupProgress struct {
+	Checkpoint
+	// replays counts the commits that have applied discards, so that one replay notices another.
+	replays int64
+}
+
+func (l *Ledger) readProgress(ctx context.Context, r Reader) (groupProgress, error) {
+	return l.fetchProgress(ctx, r, l.lookup(l.checkpoints, checkpointWidth))
+}
+
+// lockProgress waits for any commit in flight, and keeps further ones out until r's transaction ends.
+func (l *Ledger) lockProgress(ctx context.Context, r Reader) (groupProgress, error) {
 	lookup := l.lookup(l.checkpoints, checkpointWidth)
 	lookup.Lock = true
-	return l.readCheckpoint(ctx, r, lookup)
+	return l.fetchProgress(ctx, r, lookup)
 }
 
-func (l *Ledger) readCheckpoint(ctx context.Context, r Reader, lookup Lookup) (Checkpoint, error) {
+func (l *Ledger) fetchProgress(ctx context.Context, r Reader, lookup Lookup) (groupProgress, error) {
 	found, err := ledgerFetch(ctx, r, lookup)
 	if err != nil {
-		return Checkpoint{}, err
+		return groupProgress{}, err
 	}
 	p := ledgerParser{table: l.checkpoints, row: found}
 	p.format(checkpointFormat)
@@ -83,7 +97,16 @@ func (l *Ledger) readCheckpoint(ctx context.Context, r Reader, lookup Lookup) (C
 	if xids := p.text(checkpointXIDs); xids != "" {
 		p.check(checkpointXIDs, json.Unmarshal([]byte(xids), &c.XIDs))
 	}
-	return c, p.err
+	at := groupProgress{Checkpoint: c, replays: p.number(checkpointReplays)}
+	return at, p.err
+}
+
+// countReplays returns the update that sets the count of replay commits.
+func (l *Ledger) countReplays(n int64) Statement {
+	r := trail.Row{ledgerGroup: l.group, checkpointReplays: ledgerNumber(n)}
+	return Statement{
+		Verb: Update, Table: l.checkpoints, Set: []int{checkpointReplays}, Where: ledgerByGroup, Rows: []Write{{Old: r, New: r}},
+	}
 }
 
 func (l *Ledger) checkpointRow(c Checkpoint) trail.Row {
@@ -94,6 +117,7 @@ func (l *Ledger) checkpointRow(c Checkpoint) trail.Row {
 	return trail.Row{
 		ledgerGroup:           l.group,
 		checkpointFormat:      ledgerNumber(ledgerFormat),
+		checkpointReplays:     ledgerNumber(0),
 		checkpointEpoch:       ledgerNumber(c.Epoch),
 		checkpointSeqno:       ledgerNumber(c.Position.Seqno),
 		checkpointRBA:         ledgerNumber(c.Position.RBA),

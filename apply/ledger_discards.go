@@ -30,6 +30,8 @@ const (
 	discardWhole
 	discardPartial
 	discardMap
+	discardFan
+	discardFans
 	discardAction
 	discardRule
 	discardComplete
@@ -62,6 +64,8 @@ var discardColumns = [discardWidth]trail.Column{
 	discardWhole:      ledgerNumberColumn("whole_txn"),
 	discardPartial:    ledgerNumberColumn("split_txn"),
 	discardMap:        ledgerTextColumn("map_origin", ledgerLineSize),
+	discardFan:        ledgerNumberColumn("map_index"),
+	discardFans:       ledgerNumberColumn("map_count"),
 	discardAction:     ledgerTextColumn("action", ledgerWordSize),
 	discardRule:       ledgerTextColumn("rule_origin", ledgerLineSize),
 	discardComplete:   ledgerNumberColumn("record_complete"),
@@ -96,6 +100,7 @@ type StoredDiscard struct {
 	Complete        bool
 
 	definition string
+	place      routePlace
 }
 
 // Selection picks the discards that meet all of its parts. The zero value picks all.
@@ -111,9 +116,7 @@ type Selection struct {
 func (s Selection) Pick(entries []*StoredDiscard) ([]*StoredDiscard, error) {
 	wanted := make(map[int64]bool, len(s.IDs))
 	for _, id := range s.IDs {
-		if _, found := slices.BinarySearchFunc(entries, id, func(e *StoredDiscard, id int64) int {
-			return cmp.Compare(e.ID, id)
-		}); !found {
+		if !findDiscard(entries, id) {
 			return nil, fmt.Errorf("there is no discard %d; it may have been replayed or dropped", id)
 		}
 		wanted[id] = true
@@ -124,6 +127,16 @@ func (s Selection) Pick(entries []*StoredDiscard) ([]*StoredDiscard, error) {
 			s.Error != nil && !s.Error(e.Code)
 	}), nil
 }
+
+// findDiscard reports whether entries, sorted by ID, have one with this ID.
+func findDiscard(entries []*StoredDiscard, id int64) bool {
+	_, found := slices.BinarySearchFunc(entries, id, func(e *StoredDiscard, id int64) int { return cmp.Compare(e.ID, id) })
+	return found
+}
+
+// routePlace is a route's index among those of its source table, and how many those are.
+// It tells apart two MAPs between the same tables, also after their lines have moved.
+type routePlace struct{ fan, fans int }
 
 // record returns the inserts for the Replayable ones among entries. It does no
 // I/O, and may be called from any goroutine.
@@ -166,6 +179,8 @@ func (l *Ledger) discardRow(d *Discard) trail.Row {
 		discardWhole:      ledgerFlag(d.Whole),
 		discardPartial:    ledgerFlag(d.Partial),
 		discardMap:        ledgerLine(d.Route.Origin),
+		discardFan:        ledgerNumber(int64(d.place.fan)),
+		discardFans:       ledgerNumber(int64(d.place.fans)),
 		discardAction:     trail.Text(d.Action()),
 		discardRule:       ledgerLine(d.Rule.Origin),
 		discardComplete:   ledgerFlag(kept.complete()),
@@ -218,6 +233,7 @@ func (l *Ledger) readDiscards(ctx context.Context, r Reader, after int64) ([]*St
 			Message: p.text(discardMessage),
 			Record:  p.text(discardRecord), Changes: p.text(discardChanges), Complete: p.flag(discardComplete),
 			definition: p.text(discardDefinition),
+			place:      routePlace{fan: int(p.number(discardFan)), fans: int(p.number(discardFans))},
 		}
 		entries = append(entries, e)
 		return p.err

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,9 +26,10 @@ func ledgerKeep(d *Discard) ledgerKept {
 }
 
 func (k *ledgerKept) passed(image trail.Row) trail.Row {
-	// A RAISEERROR is a filter's refusal of the whole row.
-	refused := k.Err != nil && k.Err.Mapping && len(k.Changes) == 0 &&
-		(k.Err.Code.Number.Name() == "" || k.Err.Code.Number == errpolicy.UserRaised)
+	// A filter that raises an error, or cannot judge the record, keeps the whole row from the target.
+	// So may one that waits for an SQLEXEC.
+	mapErr, _ := errors.AsType[*Error](k.mapErr)
+	refused := len(k.Changes) == 0 && (k.Err != nil && k.Err.Filter || mapErr != nil && mapErr.Filter || k.Route.Queries)
 	passed, shared := image, true
 	for i, v := range image {
 		if v.State == trail.Absent || !refused && i < len(k.Route.Passes) && k.Route.Passes[i] {

@@ -185,7 +185,8 @@ func (t *takeover) try(ctx context.Context) (Checkpoint, error) {
 	l := t.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	seen, err := l.readCheckpoint(ctx, l.conn, l.lookup(l.checkpoints, checkpointWidth))
+	at, err := l.readProgress(ctx, l.conn)
+	seen := at.Checkpoint
 	if err != nil && !errors.Is(err, ErrNoCheckpoint) {
 		return seen, err
 	}
@@ -232,8 +233,8 @@ func (t *takeover) ownerGone() bool {
 func (t *takeover) take(ctx context.Context) (next Checkpoint, err error) {
 	l := t.ledger
 	err = l.transact(ctx, func() error {
-		stored, err := l.lockCheckpoint(ctx, l.conn)
-		isNew := errors.Is(err, ErrNoCheckpoint)
+		at, err := l.lockProgress(ctx, l.conn)
+		stored, isNew := at.Checkpoint, errors.Is(err, ErrNoCheckpoint)
 		if err != nil && !isNew {
 			return err
 		}

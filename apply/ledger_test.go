@@ -15,8 +15,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cairn-cdc/cairn/apply"
+	"github.com/cairn-cdc/cairn/apply/postgres"
 	"github.com/cairn-cdc/cairn/apply/sqlite"
 	"github.com/cairn-cdc/cairn/errpolicy"
+	"github.com/cairn-cdc/cairn/internal/pgtest"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -33,6 +35,13 @@ func onEachLedger(t *testing.T, test func(b ledgerBench)) {
 		b.must(os.WriteFile(path, nil, 0o600))
 		var err error
 		b.target, err = sqlite.New(apply.TargetOptions{URL: "sqlite:" + path, Group: "rep1"})
+		b.must(err)
+		test(b)
+	})
+	t.Run("postgres", func(t *testing.T) {
+		b := ledgerBench{T: t}
+		var err error
+		b.target, err = postgres.New(apply.TargetOptions{URL: pgtest.NewDatabase(t).URL, Group: "rep1"})
 		b.must(err)
 		test(b)
 	})
@@ -278,7 +287,7 @@ func TestLedgerKeepsWithheldColumnsOut(t *testing.T) {
 	}
 	cannotMap := apply.Errorf(errpolicy.InvalidNumber, `SECRET-1 is no number, nor is "SECR"`)
 	raised := apply.Errorf(9999, "the filter refuses the row")
-	cannotMap.Mapping, raised.Mapping = true, true
+	cannotMap.Mapping, raised.Mapping, raised.Filter = true, true, true
 	onEachLedger(t, func(b ledgerBench) {
 		l := b.open()
 		statements, err := l.Record([]apply.Discard{

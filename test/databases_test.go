@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,6 +54,18 @@ func (s *script) pgdb(variables []string) error {
 	for _, variable := range variables {
 		name := s.createDatabase(c, variable)
 		s.cleanups = append(s.cleanups, func() error { return c.DropDatabase(name) })
+	}
+	return nil
+}
+
+func (s *script) target(variables []string) error {
+	if s.Getenv("TARGET_KIND") == "postgres" {
+		return s.pgdb(variables)
+	}
+	for _, variable := range variables {
+		file := strings.ToLower(variable) + ".db"
+		s.Check(os.WriteFile(s.MkAbs(file), nil, 0o600))
+		s.Setenv(variable, "sqlite:"+file)
 	}
 	return nil
 }

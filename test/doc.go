@@ -26,6 +26,8 @@
 //
 //	pgdb VAR...              makes empty databases in the shared cluster; sets $VAR to the URL,
 //	                         ${VAR_NAME} to the name and ${VAR_ADDR} to HOST:PORT
+//	target VAR...            pgdb; but a script named *.each.txtar is run a second time (as name#01),
+//	                         with SQLite files. The conditions [postgres] and [sqlite] tell which
 //	pgcluster VAR [SETTING=VALUE...]
 //	                         the same, in a cluster of the script's own
 //	pgctl VAR stop|crash|start|restart

@@ -57,9 +57,33 @@ func TestScripts(t *testing.T) {
 		}
 		t.Run(area.Name(), func(t *testing.T) {
 			t.Parallel()
-			testscript.Run(t, testscript.Params{Files: files, Setup: setup, Cmds: scriptCommands(), Condition: condition})
+			onEach := func(file string) bool { return strings.HasSuffix(file, ".each.txtar") }
+			runScripts(t, slices.DeleteFunc(slices.Clone(files), onEach), "postgres")
+			files = slices.DeleteFunc(files, func(file string) bool { return !onEach(file) })
+			runScripts(t, files, "postgres")
+			runScripts(t, files, "sqlite")
 		})
 	}
+}
+
+// runScripts runs scripts with one kind of database as what the target command makes.
+func runScripts(t *testing.T, files []string, kind string) {
+	if len(files) == 0 {
+		return
+	}
+	testscript.Run(t, testscript.Params{
+		Files: files, Cmds: scriptCommands(),
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("TARGET_KIND", kind)
+			return setup(env)
+		},
+		Condition: func(name string) (bool, error) {
+			if name == "postgres" || name == "sqlite" {
+				return name == kind, nil
+			}
+			return condition(name)
+		},
+	})
 }
 
 // script is the state of one running script.
@@ -131,6 +155,7 @@ var commands = map[string]command{
 	"port":      {1, (*script).port},
 	"get":       {1, (*script).get},
 	"pgdb":      {1, (*script).pgdb},
+	"target":    {1, (*script).target},
 	"pgcluster": {1, (*script).pgcluster},
 	"pgctl":     {2, (*script).pgctl},
 	"sql":       {2, (*script).sql},

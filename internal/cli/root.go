@@ -47,6 +47,7 @@ var commands = []func(*app) *cobra.Command{
 	newParamsCommand,
 
 	// Discards.
+	newDiscardsCommand,
 
 	// Trails.
 	newTrailCommand,

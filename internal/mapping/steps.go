@@ -105,7 +105,7 @@ func (s *steps) keep(f *expr.Frame) (bool, error) {
 func (filter *filter) reject(f *expr.Frame, v value.Value) error {
 	if v.State() == value.Invalid {
 		n, reason := v.Fault()
-		return recordError(n, "%s: %s", filter.name, reason)
+		return filterError(n, "%s: %s", filter.name, reason)
 	}
 	if v.State() == value.Missing {
 		// A look-up that finds no row, or a token that is not there, is an answer. An absent column is not.
@@ -114,15 +114,21 @@ func (filter *filter) reject(f *expr.Frame, v value.Value) error {
 			absent = []string{"its key"}
 		}
 		if absent != nil {
-			return recordError(errpolicy.ColumnAbsent, "%s cannot judge the record, which leaves out %s; "+
+			return filterError(errpolicy.ColumnAbsent, "%s cannot judge the record, which leaves out %s; "+
 				"have the source log whole rows, or test for the column first", filter.name, strings.Join(absent, ", "))
 		}
 	}
 	if filter.raise == 0 {
 		return nil
 	}
-	err := recordError(filter.raise, "%s raised error %d", filter.name, filter.raise)
+	err := filterError(filter.raise, "%s raised error %d", filter.name, filter.raise)
 	err.Code.Class = errpolicy.ClassRecord
+	return err
+}
+
+func filterError(n errpolicy.Number, format string, args ...any) *apply.Error {
+	err := recordError(n, format, args...)
+	err.Filter = true
 	return err
 }
 
