@@ -42,3 +42,8 @@ test-oracle:
 .PHONY: demo
 demo: build
 	@go run ./test/demo bin/cairn
+
+# BENCH takes the sections and flags of test/bench, as in: make bench BENCH='-only TPC-B -rounds 1 drain'
+.PHONY: bench
+bench: build test-tools
+	go run ./test/bench $(BENCH)
