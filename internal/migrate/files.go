@@ -98,7 +98,7 @@ func (p *Plan) trailText() string {
 	return quoted(p.Trail)
 }
 
-// file is a parameter file to be written.
+// file is a file to be written.
 type file struct{ path, text string }
 
 // write writes the files and the credentials, or none of them if a file is in the way. A manager's file is never in the way.
@@ -113,6 +113,9 @@ func (p *Plan) write() (paths []string, err error) {
 		if files[i], err = p.place(g[0], g[1]); err != nil {
 			return nil, err
 		}
+	}
+	if path := p.missingFile(); path != "" {
+		files = append([]file{{path: path}}, files...) // an empty file is an empty database
 	}
 	for _, f := range files {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(f.path), 0o750), os.WriteFile(f.path, []byte(f.text), 0o640)); err != nil {

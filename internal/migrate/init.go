@@ -9,10 +9,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/cairn-cdc/cairn/apply"
+	"github.com/cairn-cdc/cairn/apply/sqlite"
 	"github.com/cairn-cdc/cairn/errpolicy"
 	"github.com/cairn-cdc/cairn/internal/capture/postgres"
 	"github.com/cairn-cdc/cairn/internal/connect"
@@ -105,6 +108,15 @@ func (p *Plan) targetSchema() (schema string, flat bool) {
 	return "", false
 }
 
+// missingFile returns the path of an SQLite target that is still to be made, or "".
+func (p *Plan) missingFile() string {
+	path, _ := sqlite.Path(string(p.Target))
+	if _, err := os.Stat(p.Home.Path(path)); path == "" || !errors.Is(err, fs.ErrNotExist) {
+		return ""
+	}
+	return p.Home.Path(path)
+}
+
 func (p *Plan) checkTarget(ctx context.Context, tables []trail.Name, setup *Setup) error {
 	file := loginFile(param.KindReplicat, "--target", p.Target)
 	schema, flat := p.targetSchema()
@@ -115,6 +127,10 @@ func (p *Plan) checkTarget(ctx context.Context, tables []trail.Name, setup *Setu
 		if setup.Faults = append(setup.Faults, faults...); err != nil || len(faults) > 0 {
 			return err
 		}
+	}
+	if p.missingFile() != "" {
+		setup.Missing = len(tables)
+		return nil
 	}
 	target, err := connect.Target(p.Home, file)
 	if err != nil {

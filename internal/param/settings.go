@@ -228,6 +228,8 @@ type Extract struct {
 	InitialLoad Setting[bool]
 	// ExcludeTags is TRANLOGOPTIONS EXCLUDETAG, in lower-case hex. AnyTag stands for every tag.
 	ExcludeTags []string
+	// TruncateDropped is TRANLOGOPTIONS TRUNCATEDROPPEDPARTITIONS.
+	TruncateDropped bool
 	// Heartbeat is HEARTBEATINTERVAL.
 	Heartbeat Setting[time.Duration]
 	// Kafka is nil unless the source is SOURCEKAFKA.

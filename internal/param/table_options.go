@@ -105,6 +105,8 @@ var tableOptions = []parameter{
 var logOptions = []parameter{
 	obey(KindExtract, "EXCLUDETAG", "hex | +", "Leaves out what a Replicat wrote with that SETTAG, or with any. It may repeat.",
 		(*parser).excludeTag),
+	obey(KindExtract, "TRUNCATEDROPPEDPARTITIONS", "", "Empties a partition on the target when the source drops it, and goes on.",
+		func(p *parser) { p.extract.TruncateDropped = true }),
 	note(KindExtract, "INTEGRATEDPARAMS BUFSIZE DBLOGREADERBUFSIZE ASMBUFSIZE", selfSizing, oneValue),
 	note(KindExtract, "DBLOGREADER", "cairn reads through logical replication", noArguments),
 	refuse(KindExtract, "EXCLUDEUSER EXCLUDEUSERID EXCLUDETRANS FILTERTABLE EXCLUDEFILTERTABLE INCLUDETAG",

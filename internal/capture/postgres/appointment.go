@@ -146,6 +146,11 @@ func (s *session) followPartitions(v *survey, c *captured, t *table) error {
 		if s.survey.nodes[oid] != nil {
 			continue
 		}
+		if !s.Params.TruncateDropped {
+			return refuse("partition %s has been dropped from %s, which took its rows away; do the same on the target; then, %s "+
+				"(TRANLOGOPTIONS TRUNCATEDROPPEDPARTITIONS empties such partitions on the target, and goes on)",
+				c.Leaves[oid].Name, c.Name, s.remedies(c.Name))
+		}
 		s.Log.Info("a partition was dropped", zap.Stringer("partition", c.Leaves[oid].Name))
 		if err := s.truncatePartition(c, c.Leaves[oid].Name); err != nil {
 			return err

@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/cairn-cdc/cairn/apply"
+	target "github.com/cairn-cdc/cairn/apply/postgres"
 	"github.com/cairn-cdc/cairn/errpolicy"
 )
 
@@ -21,6 +21,7 @@ const (
 	stateLockTimeout  = "55P03"
 	stateInUse        = "55006"
 	statePrerequisite = "55000"
+	stateNoSlotFree   = "53400"
 	stateNoTable      = "42P01"
 	stateNoObject     = "42704"
 	stateDeadlock     = "40P01"
@@ -62,26 +63,15 @@ func classify(err error) error {
 	return &classified{err, classOf(err)}
 }
 
-// stateClasses is searched in order for a prefix of the SQLSTATE.
-var stateClasses = []struct {
-	prefixes []string
-	class    errpolicy.Class
-}{
-	{[]string{"28"}, errpolicy.ClassCredentials},
-	{[]string{"08", "57P", "53300"}, errpolicy.ClassConnection},
-	{[]string{"53100", "58030"}, errpolicy.ClassStorage},
-	{[]string{stateLockTimeout, stateInUse, "57014", "53200", "40"}, errpolicy.ClassBusy},
-	{[]string{"42501", "3D000", "53400", "25006", statePrerequisite}, errpolicy.ClassSetup},
-}
-
 func classOf(err error) errpolicy.Class {
-	if state := sqlState(err); state != "" {
-		for _, c := range stateClasses {
-			if slices.ContainsFunc(c.prefixes, func(p string) bool { return strings.HasPrefix(state, p) }) {
-				return c.class
-			}
-		}
-		return errpolicy.ClassOther
+	switch sqlState(err) {
+	case "":
+	case stateInUse, stateDeadlock:
+		return errpolicy.ClassBusy
+	case statePrerequisite, stateNoSlotFree:
+		return errpolicy.ClassSetup
+	default:
+		return apply.ClassOf(target.Classify(err))
 	}
 	_, network := errors.AsType[*net.OpError](err)
 	_, connecting := errors.AsType[*pgconn.ConnectError](err)

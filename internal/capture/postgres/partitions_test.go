@@ -29,6 +29,12 @@ func TestPartitionsComeAndGo(t *testing.T) {
 	r.expect("insert p 31|old", "insert p 32|new", "commit")
 
 	r.each("DROP TABLE p4", "CREATE TABLE p4 PARTITION OF p FOR VALUES FROM (30) TO (40)", "INSERT INTO p VALUES (31, 'again')")
+	r.refused("public.p4 has been dropped from public.p")
+	r.reload("p", KeepRows)
+	r.expect("insert p 31|again", "commit")
+
+	r.setParams("TRANLOGOPTIONS TRUNCATEDROPPEDPARTITIONS\n" + allPublic)
+	r.each("DROP TABLE p4", "CREATE TABLE p4 PARTITION OF p FOR VALUES FROM (30) TO (40)", "INSERT INTO p VALUES (31, 'again')")
 	r.expect("truncate p partition p4", "commit", "insert p 31|again", "commit")
 
 	r.Exec("ALTER TABLE p DETACH PARTITION p4")

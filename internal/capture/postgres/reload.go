@@ -201,11 +201,15 @@ func (s *session) accept(r request, tables []*table) error {
 		s.state.forget(c)
 		if parent := s.state.Tables[n.root.oid]; parent != nil {
 			parent.Leaves[n.oid] = leafOf(n)
+			parent.Entries = s.survey.publication.entriesOf(s.survey.tables[parent.OID])
 		}
 	}
 	for _, t := range tables {
-		s.acceptDetached(s.state.Tables[t.oid])
-		s.state.admit(s.survey, t)
+		if c := s.state.Tables[t.oid]; c != nil {
+			s.state.retain(s.survey, c, t)
+		} else {
+			s.state.admit(s.survey, t)
+		}
 		s.Log.Info("going on with a table as it is", zap.Stringer("table", t.name))
 	}
 	s.unbind()
@@ -214,16 +218,4 @@ func (s *session) accept(r request, tables []*table) error {
 		return err
 	}
 	return s.fulfil([]request{r})
-}
-
-// acceptDetached notes that the target has the rows of a table's detached partitions, which TABLE may now select.
-func (s *session) acceptDetached(c *captured) {
-	if c == nil {
-		return
-	}
-	for oid := range c.Leaves {
-		if t := s.survey.tables[oid]; t != nil && oid != c.OID {
-			s.state.Former = append(s.state.Former, t.name)
-		}
-	}
 }

@@ -95,6 +95,24 @@ func (s *state) admit(v *survey, t *table) *captured {
 	return c
 }
 
+// retain accepts a table's new name, its entries and the loss of partitions.
+// New partitions are not its business: the target cannot have their rows.
+func (s *state) retain(v *survey, c *captured, t *table) {
+	c.Announced = c.Announced && c.Name == t.name
+	c.Name, c.Entries = t.name, v.publication.entriesOf(t)
+	for oid, old := range c.Leaves {
+		n := v.nodes[oid]
+		if n != nil && n.root == t.node {
+			c.Leaves[oid] = leaf{Name: n.name, Link: n.link, File: old.File}
+			continue
+		}
+		delete(c.Leaves, oid)
+		if detached := v.tables[oid]; detached != nil {
+			s.Former = append(s.Former, detached.name)
+		}
+	}
+}
+
 func (s *state) forget(c *captured) {
 	delete(s.Tables, c.OID)
 	if !slices.Contains(s.Former, c.Name) {
