@@ -78,6 +78,9 @@ func (c *paramCheck) run(cmd *cobra.Command, name string) error {
 			c.fail(c.resolve(cmd.Context(), checker))
 		}
 		c.take(checker.Findings())
+		if m := c.file.Replicat; c.offline && err == nil && len(m.Maps)+len(m.Procedures) == 0 {
+			r.Warnings = append(r.Warnings, param.Problem{Pos: param.Pos{File: r.File}, Message: "there is no MAP, so it cannot run"})
+		}
 	case c.file.Extract != nil && c.file.Extract.Kafka == nil && online:
 		c.fail(c.reachSource(cmd.Context()))
 	}

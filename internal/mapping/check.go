@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/errpolicy"
@@ -117,15 +118,19 @@ func (c *Checker) addGuesses(sources []*trail.Table, s *param.Map, targets []tra
 			}
 		}
 	}
-	if names == nil && !slices.ContainsFunc(sources, func(t *trail.Table) bool { return s.Source.Match(t.Name) }) {
+	reached := map[string]bool{}
+	target := func(source trail.Name) string { return strings.ToLower(targetName(s, source).String()) }
+	for _, t := range sources {
+		if !t.Procedure && s.Source.Match(t.Name) {
+			reached[target(t.Name)] = true
+		}
+	}
+	if len(names)+len(reached) == 0 {
 		note(c.missingTables(spelling(s.Source)), s.Target.Pos, "create the tables, or mend the name",
 			"no table of the target fits %s", s.Target)
 	}
 	for _, name := range names {
-		known := func(t *trail.Table) bool {
-			return !t.Procedure && s.Source.Match(t.Name) && sameName(targetName(s, t.Name), targetName(s, name))
-		}
-		if !slices.ContainsFunc(sources, known) {
+		if !reached[target(name)] {
 			sources = append(sources, &trail.Table{Name: name})
 		}
 	}
@@ -144,7 +149,7 @@ func sourceFor(s *param.Map, target trail.Name) (trail.Name, bool) {
 
 // starOf returns what the * in a target's pattern stands for in a name, or "".
 func starOf(pattern param.Ident, name string) string {
-	before := slices.Index([]byte(pattern.Name), '*')
+	before := strings.IndexByte(pattern.Name, '*')
 	if before < 0 || len(name) < len(pattern.Name) {
 		return ""
 	}

@@ -47,6 +47,9 @@ func (f *fitting) needed(from trail.Kind) bool {
 
 // store spells the present result of an expression.
 func (f *fitting) store(v value.Value, a *value.Arena) (string, *apply.Error) {
+	if v.Kind() == trail.KindText && f.column.Kind == trail.KindText && !f.badChar.Replace {
+		return v.String(a), nil
+	}
 	if scale, limited := f.scale(); limited && value.IsNumeric(v.Kind()) {
 		if rounded := v.Round(scale); rounded.State() == value.Present {
 			return rounded.String(a), nil

@@ -14,7 +14,7 @@ const maxText = 1 << 30
 
 func textFunctions() []Function {
 	return []Function{
-		{"STRCAT", "text, ...", "The texts, joined.", "@STRCAT('a', '-', 7)", "a-7", atLeast(1), strict(join)},
+		{"STRCAT", "text, ...", "The texts, joined.", "@STRCAT('a', '-', 7)", "a-7", atLeast(1), buildJoin},
 		{"STRNCAT", "text, length, ...", "The texts, each cut to its length, joined.",
 			"@STRNCAT('abcd', 2, 'xyz', 1)", "abx", thenPairs(2), strict(joinCut)},
 		{"STREQ", "a, b", "1 if the texts are equal, otherwise 0.", "@STREQ('a', 'A')", "0", exactly(2), strict(equalText)},
@@ -58,25 +58,37 @@ func offset(text string, n int) int {
 	return len(text)
 }
 
-func join(f *Frame, args []value.Value) value.Value {
-	var space [128]byte
-	buf := space[:0]
-	for _, arg := range args {
-		buf = append(buf, arg.String(&f.Arena)...)
+func buildJoin(c *compiler, e *param.Call) Func {
+	args := c.all(e.Args)
+	return func(f *Frame) value.Value {
+		var space [128]byte
+		var fault value.Value
+		buf := space[:0]
+		for _, arg := range args {
+			if v := arg(f); v.State() == value.Present {
+				buf = append(buf, v.String(&f.Arena)...)
+			} else {
+				fault = value.Worse(fault, v)
+			}
+		}
+		if fault.State() != value.Present {
+			return fault
+		}
+		return value.Text(f.Arena.Keep(buf))
 	}
-	return value.Text(f.Arena.Keep(buf))
 }
 
 func joinCut(f *Frame, args []value.Value) value.Value {
+	var joined strings.Builder
 	for i := 0; i < len(args); i += 2 {
 		n, fault := count(args[i+1])
 		if fault.State() != value.Present {
 			return fault
 		}
 		text := args[i].String(&f.Arena)
-		args[i/2] = value.Text(text[:offset(text, n)])
+		joined.WriteString(text[:offset(text, n)])
 	}
-	return join(f, args[:len(args)/2])
+	return value.Text(joined.String())
 }
 
 func equalText(f *Frame, args []value.Value) value.Value {

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/cairn-cdc/cairn/errpolicy"
@@ -11,28 +12,33 @@ import (
 // a boolean or a time, the other value is read as one; text compares byte by
 // byte. If there is no order, the second result is not present and says why.
 func Compare(a, b Value) (int, Value) {
-	if w := Worse(a, b); w.state != Present {
-		return 0, w
-	}
 	switch {
-	case IsNumeric(a.kind) || IsNumeric(b.kind) || a.untypedNumber() && b.untypedNumber():
+	case a.State() != Present || b.State() != Present:
+		return 0, Worse(a, b)
+	case IsNumeric(a.Kind()) || IsNumeric(b.Kind()) || a.untypedNumber() && b.untypedNumber():
 		return compareAsNumbers(a, b)
-	case a.kind == trail.KindBool || b.kind == trail.KindBool:
-		a.kind, b.kind = trail.KindBool, trail.KindBool
-		return compareAsNumbers(a, b)
-	case IsDated(a.kind) || IsDated(b.kind):
+	case a.Kind() == trail.KindBool || b.Kind() == trail.KindBool:
+		return compareAsNumbers(a.asBool(), b.asBool())
+	case IsDated(a.Kind()) || IsDated(b.Kind()):
 		return compareAsTimes(a, b)
-	case a.kind == trail.KindChar || b.kind == trail.KindChar:
+	case a.Kind() == trail.KindChar || b.Kind() == trail.KindChar:
 		return strings.Compare(strings.TrimRight(a.text, " "), strings.TrimRight(b.text, " ")), Value{}
-	case a.kind == trail.KindUUID || b.kind == trail.KindUUID:
+	case a.Kind() == trail.KindUUID || b.Kind() == trail.KindUUID:
 		return strings.Compare(strings.ToLower(a.text), strings.ToLower(b.text)), Value{}
 	}
 	return strings.Compare(a.text, b.text), Value{}
 }
 
+func (v Value) asBool() Value {
+	return Value{text: v.String(nil), tag: tagOf(spelled, trail.KindBool, 0)}
+}
+
 func compareAsNumbers(a, b Value) (int, Value) {
 	a, b = a.Number(), b.Number()
-	if w := Worse(a, b); w.state != Present {
+	if a.tag == b.tag && a.form() == small {
+		return cmp.Compare(a.num, b.num), Value{}
+	}
+	if w := Worse(a, b); w.State() != Present {
 		return 0, w
 	}
 	return compareNumbers(a, b), Value{}
@@ -40,14 +46,14 @@ func compareAsNumbers(a, b Value) (int, Value) {
 
 // untypedNumber reports whether a value of unknown type is written as a number would be, which 007 is not.
 func (v Value) untypedNumber() bool {
-	if v.kind != trail.KindUnknown {
+	if v.Kind() != trail.KindUnknown {
 		return false
 	}
 	digits := strings.TrimPrefix(v.text, "-")
 	if digits == "" || digits[0]-'0' > 9 || digits[0] == '0' && len(digits) > 1 && digits[1] != '.' {
 		return false
 	}
-	return v.Number().state == Present
+	return v.Number().State() == Present
 }
 
 func compareAsTimes(a, b Value) (int, Value) {
@@ -66,5 +72,5 @@ func compareAsTimes(a, b Value) (int, Value) {
 // neither true nor false, the second result is not present and says why.
 func (v Value) Truth() (bool, Value) {
 	v = v.Number()
-	return v.state == Present && !v.isZero(), v
+	return v.State() == Present && !v.isZero(), v
 }

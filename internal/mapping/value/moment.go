@@ -29,7 +29,7 @@ func IsDated(k trail.Kind) bool {
 
 // Moment reads a present value as a date with an optional time.
 func (v Value) Moment() (Moment, bool) {
-	if v.form == instant {
+	if v.form() == instant {
 		return MomentOf(time.UnixMicro(v.num)), true
 	}
 	return ParseMoment(v.text)

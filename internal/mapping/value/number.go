@@ -31,7 +31,7 @@ var pow10 = func() (p [smallDigits + 1]int64) {
 }()
 
 func decimal(n int64, scale uint8) Value {
-	return Value{num: n, tag: tag{form: small, kind: trail.KindDecimal, scale: scale}}
+	return Value{num: n, tag: tagOf(small, trail.KindDecimal, scale)}
 }
 
 // IsNumeric reports whether a kind's values are numbers.
@@ -41,7 +41,14 @@ func IsNumeric(k trail.Kind) bool {
 
 // Number returns the value as a number. Text that holds one counts as one, and a boolean as 1 or 0.
 func (v Value) Number() Value {
-	if v.form == small || v.state != Present {
+	if v.form() == small {
+		return v
+	}
+	return v.readNumber()
+}
+
+func (v Value) readNumber() Value {
+	if v.State() != Present {
 		return v
 	}
 	if n, ok := parseSmall(v.text); ok {
@@ -52,14 +59,14 @@ func (v Value) Number() Value {
 
 func (v Value) unusualNumber() Value {
 	text := strings.TrimSpace(v.String(nil))
-	if v.kind == trail.KindBool || v.kind == trail.KindUnknown && len(text) > 1 {
+	if v.Kind() == trail.KindBool || v.Kind() == trail.KindUnknown && len(text) > 1 {
 		if b, ok := ParseBool(text); ok {
 			return Bool(b)
 		}
 	}
 	var d apd.Decimal
 	if len(text) <= maxNumberLength {
-		if _, _, err := d.SetString(text); err == nil && (d.Form == apd.Finite || v.kind != trail.KindText) {
+		if _, _, err := d.SetString(text); err == nil && (d.Form == apd.Finite || v.Kind() != trail.KindText) {
 			return fromBig(&d)
 		}
 	}
@@ -100,15 +107,23 @@ func parseSmall(text string) (Value, bool) {
 	return decimal(n, uint8(digits-point)), digits > 0
 }
 
-func appendSmall(dst []byte, n int64, scale int) []byte {
-	if scale == 0 {
-		return strconv.AppendInt(dst, n, 10)
+// spellSmall writes n / 10^scale into the end of a buffer, and returns that part.
+func spellSmall(buf []byte, n int64, scale int) []byte {
+	i, rest := len(buf), uint64(max(n, -n))
+	for place := -scale; rest > 0 || place <= 0; place++ {
+		if place == 0 && scale > 0 {
+			i--
+			buf[i] = '.'
+		}
+		i--
+		buf[i] = byte('0' + rest%10)
+		rest /= 10
 	}
 	if n < 0 {
-		dst, n = append(dst, '-'), -n
+		i--
+		buf[i] = '-'
 	}
-	dst = strconv.AppendInt(dst, n/pow10[scale], 10)
-	return AppendDigits(append(dst, '.'), n%pow10[scale], scale)
+	return buf[i:]
 }
 
 // AppendDigits appends the last width digits of a number that is not negative.
@@ -123,8 +138,8 @@ func AppendDigits(dst []byte, n int64, width int) []byte {
 
 // big sets d to a number that Number has returned.
 func (v Value) big(d *apd.Decimal) *apd.Decimal {
-	if v.form == small {
-		return d.SetFinite(v.num, -int32(v.scale))
+	if v.form() == small {
+		return d.SetFinite(v.num, -int32(v.scale()))
 	}
 	_, _, _ = d.SetString(v.text) // fromBig wrote it
 	return d
@@ -141,7 +156,7 @@ func fromBig(d *apd.Decimal) Value {
 	if len(text) > maxNumberLength {
 		return Invalidf(errpolicy.NumericOverflow, "a number has more than %d digits", maxNumberLength)
 	}
-	return Value{text: text, tag: tag{kind: trail.KindDecimal}}
+	return Value{text: text, tag: tagOf(spelled, trail.KindDecimal, 0)}
 }
 
 // multiply returns a*b if that fits the small form.
@@ -153,14 +168,14 @@ func multiply(a, b int64) (int64, bool) {
 // align brings two numbers to one scale, if both are small and stay so.
 func align(a, b Value) (x, y int64, scale uint8, ok bool) {
 	switch {
-	case a.form != small || b.form != small:
+	case a.form() != small || b.form() != small:
 		return 0, 0, 0, false
-	case a.scale < b.scale:
-		x, ok = multiply(a.num, pow10[b.scale-a.scale])
-		return x, b.num, b.scale, ok
+	case a.scale() < b.scale():
+		x, ok = multiply(a.num, pow10[b.scale()-a.scale()])
+		return x, b.num, b.scale(), ok
 	}
-	y, ok = multiply(b.num, pow10[a.scale-b.scale])
-	return a.num, y, a.scale, ok
+	y, ok = multiply(b.num, pow10[a.scale()-b.scale()])
+	return a.num, y, a.scale(), ok
 }
 
 // operation is a method of apd.Context.
@@ -168,7 +183,7 @@ type operation func(c *apd.Context, result, x, y *apd.Decimal) (apd.Condition, e
 
 // exactly does an operation that the small form cannot.
 func exactly(op operation, a, b Value) Value {
-	if w := Worse(a, b); w.state != Present {
+	if w := Worse(a, b); w.State() != Present {
 		return w
 	}
 	var x, y, result apd.Decimal
@@ -207,9 +222,9 @@ func Subtract(a, b Value) Value {
 // Multiply returns a * b.
 func Multiply(a, b Value) Value {
 	a, b = a.Number(), b.Number()
-	if a.form == small && b.form == small && a.scale+b.scale <= smallDigits {
+	if a.form() == small && b.form() == small && a.scale()+b.scale() <= smallDigits {
 		if n, ok := multiply(a.num, b.num); ok {
-			return decimal(n, a.scale+b.scale)
+			return decimal(n, a.scale()+b.scale())
 		}
 	}
 	return exactly((*apd.Context).Mul, a, b)
@@ -219,11 +234,18 @@ func Multiply(a, b Value) Value {
 // that does not end is rounded, to QuotientDigits digits or more.
 func Divide(a, b Value) Value {
 	a, b = a.Number(), b.Number()
-	if a.state == Present && b.isZero() {
+	if a.State() == Present && b.isZero() {
 		return Invalidf(errpolicy.InvalidValue, "division by zero")
 	}
-	x, y, _, ok := align(a, b)
-	for scale := uint8(0); ok && scale <= smallDigits; scale++ {
+	x, y, ok := a.num, b.num, a.form() == small && b.form() == small
+	scale := a.scale()
+	if ok {
+		x, ok = multiply(x, pow10[b.scale()])
+	}
+	for ; ok && scale > 0 && x%10 == 0; scale-- {
+		x /= 10
+	}
+	for ; ok && scale <= smallDigits; scale++ {
 		if x%y == 0 {
 			return decimal(x/y, scale)
 		}
@@ -244,7 +266,7 @@ func quotient(c *apd.Context, result, x, y *apd.Decimal) (apd.Condition, error) 
 // Remainder returns what is left of a after taking out whole multiples of b. It has a's sign.
 func Remainder(a, b Value) Value {
 	a, b = a.Number(), b.Number()
-	if a.state == Present && b.isZero() {
+	if a.State() == Present && b.isZero() {
 		return Invalidf(errpolicy.InvalidValue, "division by zero")
 	}
 	if x, y, scale, ok := align(a, b); ok {
@@ -255,20 +277,20 @@ func Remainder(a, b Value) Value {
 
 // isZero reports whether a number that Number has returned is zero.
 func (v Value) isZero() bool {
-	if v.form == small {
+	if v.form() == small {
 		return v.num == 0
 	}
-	return v.state == Present && strings.Trim(v.text, "0.") == ""
+	return v.State() == Present && strings.Trim(v.text, "0.") == ""
 }
 
 // Round returns the number with at most scale digits after the point, a half going away from zero.
 func (v Value) Round(scale int) Value {
 	v = v.Number()
 	switch {
-	case v.state != Present || v.form == small && int(v.scale) <= scale:
+	case v.State() != Present || v.form() == small && int(v.scale()) <= scale:
 		return v
-	case v.form == small && scale >= 0:
-		unit := pow10[int(v.scale)-scale]
+	case v.form() == small && scale >= 0:
+		unit := pow10[int(v.scale())-scale]
 		half := unit / 2 * int64(cmp.Compare(v.num, 0))
 		return decimal((v.num+half)/unit, uint8(scale))
 	}
@@ -284,12 +306,12 @@ func (v Value) Round(scale int) Value {
 // Whole returns the value as an integer, if it is a whole number that fits one.
 func (v Value) Whole() (int64, bool) {
 	v = v.Number()
-	if v.form == small {
-		return v.num / pow10[v.scale], v.num%pow10[v.scale] == 0
+	if v.form() == small {
+		return v.num / pow10[v.scale()], v.num%pow10[v.scale()] == 0
 	}
 	whole, fraction, _ := strings.Cut(v.text, ".")
 	n, err := strconv.ParseInt(whole, 10, 64)
-	return n, v.state == Present && err == nil && strings.Trim(fraction, "0") == ""
+	return n, v.State() == Present && err == nil && strings.Trim(fraction, "0") == ""
 }
 
 // compareNumbers orders two present numbers. NaN equals itself and lies above all others, as in PostgreSQL.

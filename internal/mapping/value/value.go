@@ -33,49 +33,57 @@ type form uint8
 
 const (
 	spelled form = iota // text; for KindBytes, the bytes themselves
+	digest              // text is hex digits, of which a binary column gets the bytes
 	small               // num / 10^scale
 	instant             // num is Unix microseconds, of which scale digits are shown
-	digest              // text is hex digits, of which a binary column gets the bytes
 )
 
-// Value is a column or the result of an expression. Its fields are nested so
-// that the compiler keeps it in registers.
+// Value is a column or the result of an expression. It is four words, so that it travels in registers.
 type Value struct {
 	text string
 	num  int64
 	tag
 }
 
-type tag struct {
-	state State
-	form  form
-	kind  trail.Kind
-	scale uint8
+// tag has a byte each for the state, form, kind and scale.
+type tag uint32
+
+func tagOf(f form, kind trail.Kind, scale uint8) tag {
+	return tag(f)<<8 | tag(kind)<<16 | tag(scale)<<24
 }
 
+// State says whether there is a value.
+func (t tag) State() State { return State(t) }
+
+// Kind returns the family of types of a present value.
+func (t tag) Kind() trail.Kind { return trail.Kind(t >> 16) }
+
+func (t tag) form() form   { return form(t >> 8) }
+func (t tag) scale() uint8 { return uint8(t >> 24) }
+
 // In returns the value that is only a state, Null or Missing.
-func In(state State) Value { return Value{tag: tag{state: state}} }
+func In(state State) Value { return Value{tag: tag(state)} }
 
 // Invalidf returns an invalid value, with the error that it raises if it is used.
 func Invalidf(n errpolicy.Number, format string, args ...any) Value {
-	return Value{text: fmt.Sprintf(format, args...), num: int64(n), tag: tag{state: Invalid}}
+	return Value{text: fmt.Sprintf(format, args...), num: int64(n), tag: tag(Invalid)}
 }
 
 // Text returns a text.
-func Text(text string) Value { return Value{text: text, tag: tag{kind: trail.KindText}} }
+func Text(text string) Value { return Value{text: text, tag: tagOf(spelled, trail.KindText, 0)} }
 
 // Bytes returns binary data.
-func Bytes(data string) Value { return Value{text: data, tag: tag{kind: trail.KindBytes}} }
+func Bytes(data string) Value { return Value{text: data, tag: tagOf(spelled, trail.KindBytes, 0)} }
 
 // Digest returns a hash: hex digits as text, and its bytes in a binary column.
 func Digest(sum []byte) Value {
-	return Value{text: hex.EncodeToString(sum), tag: tag{form: digest, kind: trail.KindText}}
+	return Value{text: hex.EncodeToString(sum), tag: tagOf(digest, trail.KindText, 0)}
 }
 
 // Int returns a whole number.
 func Int(n int64) Value {
 	if n <= -smallLimit || n >= smallLimit {
-		return Value{text: fmt.Sprint(n), tag: tag{kind: trail.KindDecimal}}
+		return Value{text: fmt.Sprint(n), tag: tagOf(spelled, trail.KindDecimal, 0)}
 	}
 	return decimal(n, 0)
 }
@@ -92,7 +100,7 @@ func Bool(b bool) Value {
 // digits of a second; a column with a zone gets the instant itself.
 func Instant(t time.Time, digits uint8) Value {
 	micros := t.UnixMicro()
-	return Value{num: micros - micros%pow10[6-digits], tag: tag{form: instant, kind: trail.KindTimestamp, scale: digits}}
+	return Value{num: micros - micros%pow10[6-digits], tag: tagOf(instant, trail.KindTimestamp, digits)}
 }
 
 // Of returns a column's value.
@@ -111,21 +119,15 @@ func Of(v trail.Value, kind trail.Kind) Value {
 		}
 		v.Text = data
 	}
-	return Value{text: v.Text, tag: tag{kind: kind}}
+	return Value{text: v.Text, tag: tagOf(spelled, kind, 0)}
 }
-
-// State returns the value's state.
-func (v Value) State() State { return v.state }
-
-// Kind returns the family of types of a present value.
-func (v Value) Kind() trail.Kind { return v.kind }
 
 // Fault returns the error number and the reason of an invalid value.
 func (v Value) Fault() (errpolicy.Number, string) { return errpolicy.Number(v.num), v.text }
 
 // Worse returns whichever of two inputs decides a result when one is not present.
 func Worse(a, b Value) Value {
-	if b.state > a.state {
+	if b.State() > a.State() {
 		return b
 	}
 	return a
@@ -133,20 +135,24 @@ func Worse(a, b Value) Value {
 
 // String returns a present value as the string functions see it.
 func (v Value) String(a *Arena) string {
-	if v.form == spelled || v.form == digest {
+	if v.form() < small {
 		return v.text
 	}
+	return v.write(a)
+}
+
+func (v Value) write(a *Arena) string {
 	var buf [40]byte
-	if v.form == small {
-		return a.Keep(appendSmall(buf[:0], v.num, int(v.scale)))
+	if v.form() == small {
+		return a.Keep(spellSmall(buf[:], v.num, int(v.scale())))
 	}
 	m := MomentOf(time.UnixMicro(v.num))
-	return a.Keep(m.appendTimestamp(buf[:0], int(v.scale)))
+	return a.Keep(m.appendTimestamp(buf[:0], int(v.scale())))
 }
 
 // Data returns a present value's bytes. Text of unknown type that is spelled as binary data counts as that.
 func (v Value) Data(a *Arena) string {
-	if v.kind == trail.KindUnknown {
+	if v.Kind() == trail.KindUnknown {
 		if data, ok := DecodeBytes(v.text); ok {
 			return data
 		}
@@ -158,16 +164,16 @@ func (v Value) Data(a *Arena) string {
 // spelling. The kind of the column that it is meant for is only a hint.
 func (v Value) Spell(a *Arena, hint trail.Kind) (string, trail.Kind) {
 	switch {
-	case v.kind == trail.KindBytes:
-		return EncodeBytes(v.text), v.kind
-	case v.form == digest && hint == trail.KindBytes:
+	case v.Kind() == trail.KindBytes:
+		return EncodeBytes(v.text), v.Kind()
+	case v.form() == digest && hint == trail.KindBytes:
 		return `\x` + v.text, hint
-	case v.form == instant && hint == trail.KindTimestampTZ:
+	case v.form() == instant && hint == trail.KindTimestampTZ:
 		var buf [40]byte
 		m := MomentOf(time.UnixMicro(v.num).UTC())
-		return a.Keep(append(m.appendTimestamp(buf[:0], int(v.scale)), "+00"...)), hint
+		return a.Keep(append(m.appendTimestamp(buf[:0], int(v.scale())), "+00"...)), hint
 	}
-	return v.String(a), v.kind
+	return v.String(a), v.Kind()
 }
 
 // EncodeBytes spells binary data as a trail does.
