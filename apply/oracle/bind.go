@@ -148,5 +148,6 @@ func spell(field driver.Value, kind trail.Kind) (trail.Value, trail.Kind, error)
 		}
 		return trail.Text(spellTime(v, kind)), kind, nil
 	}
-	return trail.Value{}, kind, apply.Errorf(errpolicy.TypeMismatch, "cairn cannot read a value of Go type %T; convert it to text in SQL", field)
+	return trail.Value{}, kind, apply.Errorf(errpolicy.TypeMismatch,
+		"cairn cannot read a value of Go type %T; convert it to text in SQL", field)
 }

@@ -67,7 +67,8 @@ func connectionParams(options apply.TargetOptions) (params godror.ConnectionPara
 	}
 	if user != "" && password == "" {
 		// Trying would count towards locking the account.
-		return params, apply.Errorf(errpolicy.LoginRejected, "no password is given for Oracle user %s; add PASSWORD, or use USERIDALIAS", user)
+		return params, apply.Errorf(errpolicy.LoginRejected,
+			"no password is given for Oracle user %s; add PASSWORD, or use USERIDALIAS", user)
 	}
 	params.Username, params.Password, params.ConnectString = user, godror.NewPassword(password), place
 	params.StandaloneConnection = sql.NullBool{Bool: true, Valid: true}

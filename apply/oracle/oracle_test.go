@@ -50,7 +50,8 @@ func TestWithoutTheClientLibrary(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "DPI-1047") {
 		t.Skipf("Oracle's client library is installed: %v", err)
 	}
-	if apply.ClassOf(err) != errpolicy.ClassSetup || !strings.Contains(err.Error(), "Instant Client") || strings.Contains(err.Error(), "s3cret") {
+	if apply.ClassOf(err) != errpolicy.ClassSetup || !strings.Contains(err.Error(), "Instant Client") ||
+		strings.Contains(err.Error(), "s3cret") {
 		t.Errorf("got %v, want a setup error with a hint and no password", err)
 	}
 }

@@ -43,7 +43,8 @@ func (c *conn) Query(ctx context.Context, q apply.Query) (result apply.Result, e
 	verb, phrase := strings.ToUpper(words[1]), strings.ToUpper(words[1]+" "+words[2])
 	known := slices.Concat(queries, blocks, staying)
 	if c.tx.open && !slices.Contains(known, verb) && !slices.Contains(known, phrase) {
-		return result, apply.Errorf(errpolicy.Syntax, "SQLEXEC cannot run %q while rows are applied, as it could end the transaction", verb)
+		return result, apply.Errorf(errpolicy.Syntax,
+			"SQLEXEC cannot run %q while rows are applied, as it could end the transaction", verb)
 	}
 	if !slices.Contains(blocks, verb) && verb != "CREATE" { // only PL/SQL ends in a semicolon
 		sql = strings.TrimRight(sql, "; \t\r\n")

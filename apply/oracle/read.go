@@ -116,5 +116,5 @@ func (c *conn) Screen(_ context.Context, t *apply.Table, check *apply.Check, row
 			}
 		}
 	}
-	return broken, nil //nolint:nilerr // a refusal is the result
+	return broken, nil
 }

@@ -150,7 +150,8 @@ func TestSQLOfProcedures(t *testing.T) {
 	db, ctx := newStandin(t), t.Context()
 	s := db.open(`INSERT INTO all_procedures VALUES
 		('CAIRN', 'SHOP', NULL, 'PACKAGE', 1, 0), ('CAIRN', 'SHOP', 'PRICE', 'PACKAGE', 1, 1),
-		('CAIRN', 'NOTE', NULL, 'PROCEDURE', 2, 1), ('CAIRN', 'SHOP', 'TWIN', 'PACKAGE', 1, 2), ('CAIRN', 'SHOP', 'TWIN', 'PACKAGE', 1, 3)`,
+		('CAIRN', 'NOTE', NULL, 'PROCEDURE', 2, 1),
+		('CAIRN', 'SHOP', 'TWIN', 'PACKAGE', 1, 2), ('CAIRN', 'SHOP', 'TWIN', 'PACKAGE', 1, 3)`,
 		`INSERT INTO all_arguments (object_id, subprogram_id, position, argument_name, data_type, in_out) VALUES
 		(1, 1, 0, NULL, 'NUMBER', 'OUT'), (1, 1, 1, 'ITEM', 'VARCHAR2', 'IN/OUT'), (1, 1, 2, 'SINCE', 'DATE', 'OUT'),
 		(2, 1, 1, 'AT', 'DATE', 'IN'), (2, 1, 2, 'URGENT', 'PL/SQL BOOLEAN', 'IN'), (2, 1, 3, 'UNSET', 'NUMBER', 'IN')`)

@@ -119,7 +119,8 @@ func encodeInterval(c *apply.Column, text string) (string, error) {
 		return text, nil
 	}
 	months, days := 12*int64(atoi(m[1]))+int64(atoi(m[2])), atoi(m[3])
-	clock := time.Duration(atoi(m[5]))*time.Hour + time.Duration(atoi(m[6])*60+atoi(m[7]))*time.Second + time.Duration(nanoseconds(m[8]))
+	clock := time.Duration(atoi(m[5]))*time.Hour + time.Duration(atoi(m[6])*60+atoi(m[7]))*time.Second +
+		time.Duration(nanoseconds(m[8]))
 	if m[4] == "-" {
 		clock = -clock
 	}
@@ -167,7 +168,8 @@ func spellInterval(text string) string {
 		count(m[2], "day")
 	}
 	const midnight = "00:00:00"
-	clock := fmt.Sprintf("%02d:%02d:%02d%s", atoi(m[4]), atoi(m[5]), atoi(m[6]), strings.TrimRight(strings.TrimRight(m[7], "0"), "."))
+	fraction := strings.TrimRight(strings.TrimRight(m[7], "0"), ".")
+	clock := fmt.Sprintf("%02d:%02d:%02d%s", atoi(m[4]), atoi(m[5]), atoi(m[6]), fraction)
 	if clock != midnight {
 		parts = append(parts, sign+clock)
 	}

@@ -213,7 +213,9 @@ func changing(s *apply.Statement, set []int) *rowsql.Builder {
 }
 
 // changeRows runs stmt for the rows that keys stand for, which find them by the columns by.
-func (c *conn) changeRows(ctx context.Context, stmt statement, s *apply.Statement, set []int, by []*apply.Column, keys []key) error {
+func (c *conn) changeRows(ctx context.Context, stmt statement, s *apply.Statement,
+	set []int, by []*apply.Column, keys []key,
+) error {
 	a := array{columns: append(columnsAt(s.Table, set), by...), rows: make([]trail.Row, len(keys))}
 	for n, k := range keys {
 		values, err := c.newValues(s, set, s.Rows[k.index].New)
@@ -234,15 +236,15 @@ func (c *conn) changeRows(ctx context.Context, stmt statement, s *apply.Statemen
 func (c *conn) changeLocated(ctx context.Context, s *apply.Statement, set []int, groups []*keyGroup) error {
 	located := make([]key, len(s.Rows))
 	taken := make(map[string]bool, len(s.Rows))
-	err := c.find(ctx, groups, search{table: s.Table, selected: "ROWID", lock: true, found: func(index int, row fields) (bool, error) {
+	take := func(index int, row fields) (bool, error) {
 		id := row.text(0)
 		if taken[id] {
 			return false, nil
 		}
 		taken[id], located[index] = true, key{index, trail.Row{trail.Text(id)}}
 		return true, nil
-	}})
-	if err != nil {
+	}
+	if err := c.find(ctx, groups, search{table: s.Table, selected: "ROWID", lock: true, found: take}); err != nil {
 		return err
 	}
 	if len(taken) < len(s.Rows) {

@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -141,7 +140,7 @@ func (c *conn) Screen(ctx context.Context, t *apply.Table, check *apply.Check, r
 		if args, err = appendValues(args[:0], t, check.Columns, row); err == nil && insert != nil {
 			err = c.classify(run(insert, args, nil))
 		}
-		if e, ok := errors.AsType[*apply.Error](err); ok && e.Code.Class != errpolicy.ClassRecord && e.Code.Class != errpolicy.ClassOther {
+		if class := apply.ClassOf(err); class != errpolicy.ClassRecord && class != errpolicy.ClassOther {
 			return nil, err
 		}
 		if err != nil {

@@ -39,14 +39,16 @@ func TestDescribe(t *testing.T) {
 	want := []string{
 		"a true 0", "b, c false 1", "d true 0", "e true 4", "f true 4",
 		"[2 0] true", "[1] true", "[2] false", "[0 2] false", "[2] false", "[0] false",
-		"e[0] false", "f[0] false", "T (x)_check1[0] true", "T (x)_check2[1] true", "T (x)_check3[0] false", "x1[2] false", "x2[0 2] false",
+		"e[0] false", "f[0] false", "T (x)_check1[0] true", "T (x)_check2[1] true", "T (x)_check3[0] false",
+		"x1[2] false", "x2[0 2] false",
 	}
 	if !slices.Equal(got, want) {
 		t.Fatalf("got  %q\nwant %q", got, want)
 	}
 	rows := []trail.Row{rig.Row("1", "NO"), rig.Row("-1", "yes"), rig.Row("NULL", "NULL")}
-	if got := slices.Concat(screen(f, table, table.Checks[2], rows[:2]...), screen(f, table, table.Checks[3], rows...)); !slices.Equal(got, []int{1, 0}) {
-		t.Errorf("the checks reject rows %v", got)
+	rejected := slices.Concat(screen(f, table, table.Checks[2], rows[:2]...), screen(f, table, table.Checks[3], rows...))
+	if !slices.Equal(rejected, []int{1, 0}) {
+		t.Errorf("the checks reject rows %v", rejected)
 	}
 }
 

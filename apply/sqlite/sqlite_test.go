@@ -83,8 +83,10 @@ func TestOnlyWritingSwitchesToWAL(t *testing.T) {
 func TestClaimLastsAsLongAsTheSession(t *testing.T) {
 	f := open(t, "CREATE TABLE t(id)")
 	second := f.Another()
-	if !rig.Must(f.Claim(t.Context())) || !rig.Must(f.Claim(t.Context())) || rig.Must(second.Claim(t.Context())) {
-		t.Fatal("want only the first session to hold the lock")
+	for range 2 {
+		if !rig.Must(f.Claim(t.Context())) || rig.Must(second.Claim(t.Context())) {
+			t.Fatal("want only the first session to hold the lock")
+		}
 	}
 	f.OK(f.Close())
 	if !rig.Must(second.Claim(t.Context())) {

@@ -71,7 +71,7 @@ func typed(declared string, of *entry) apply.Column {
 		}
 	}
 	switch {
-	case c.Base == baseInteger && !strings.Contains(upper, "SERIAL") && (strings.Contains(upper, "INTERVAL") || strings.Contains(upper, "POINT")):
+	case c.Base == baseInteger && (strings.Contains(upper, "INTERVAL") || strings.Contains(upper, "POINT")):
 		c.Base, c.Kind = baseWord, trail.KindText // these have INTEGER affinity by accident
 	case c.Base == baseInteger, c.Base == baseReal:
 		c.Size = 8

@@ -18,8 +18,11 @@ func TestConflictClausesLoseNothing(t *testing.T) {
 			v NOT NULL ON CONFLICT %[1]s DEFAULT 'd'); INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 2)`, clause))
 		table := f.Table("t")
 		f.OK(f.Begin(t.Context()))
-		for i, s := range []apply.Statement{rig.Insert(table, rig.Row("1", "c", "3")), rig.Update(table, rig.ByID, rig.Row("2"), rig.Row("2", "a"))} {
-			if got, want := f.Fails(f.Do(s), errpolicy.DuplicateKey), table.Uniques[i].Violation; *got != *want {
+		for i, s := range []apply.Statement{
+			rig.Insert(table, rig.Row("1", "c", "3")), rig.Update(table, rig.ByID, rig.Row("2"), rig.Row("2", "a")),
+		} {
+			got, want := f.Do(s), table.Uniques[i].Violation
+			if f.Fails(got, errpolicy.DuplicateKey); got.Error() != want.Error() {
 				t.Errorf("got %v, but the table foretold %v", got, want)
 			}
 		}

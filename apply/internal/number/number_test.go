@@ -8,7 +8,9 @@ import (
 )
 
 func TestFormatFloat(t *testing.T) {
-	for f, want := range map[float64]string{0: "0", 1.5e20: "1.5e+20", 123456789: "123456789", 1e-5: "1e-05", math.Inf(-1): "-Infinity"} {
+	for f, want := range map[float64]string{
+		0: "0", 1.5e20: "1.5e+20", 123456789: "123456789", 1e-5: "1e-05", math.Inf(-1): "-Infinity",
+	} {
 		if got := FormatFloat(f); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -16,7 +18,9 @@ func TestFormatFloat(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"0", "-0.0", " +012.50 ", ".5", "5.", "1e-3", "120E+2", "9223372036854775808", "1e99999999999", "e1", "."} {
+	for _, seed := range []string{
+		"0", "-0.0", " +012.50 ", ".5", "5.", "1e-3", "120E+2", "9223372036854775808", "1e99999999999", "e1", ".",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -44,13 +44,11 @@ func (s *Session) OK(err error) {
 }
 
 // Fails stops the test unless err has a number.
-func (s *Session) Fails(err error, want errpolicy.Number) *apply.Error {
+func (s *Session) Fails(err error, want errpolicy.Number) {
 	s.Helper()
-	e, ok := errors.AsType[*apply.Error](err)
-	if !ok || e.Code.Number != want {
+	if e, ok := errors.AsType[*apply.Error](err); !ok || e.Code.Number != want {
 		s.Fatalf("got %v, want error %d", err, want)
 	}
-	return e
 }
 
 // Misses stops the test unless err is ErrMismatch.

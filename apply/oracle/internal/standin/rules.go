@@ -80,7 +80,7 @@ func spread(args []driver.NamedValue) (rows [][]field, isArray bool, err error) 
 	}
 	for _, n := range lengths {
 		if n == 0 || n != lengths[0] || len(lengths) != len(args) {
-			return nil, true, misuse("an array needs slices of one length above 0, and no scalar; %d arguments have %v", len(args), lengths)
+			return nil, true, misuse("an array needs slices of one length above 0, and no scalar; %d have %v", len(args), lengths)
 		}
 	}
 	rows = make([][]field, lengths[0])
