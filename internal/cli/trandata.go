@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,7 @@ without a key needs it, and so do conflict rules and filters that look at old va
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			patterns, errPatterns := parsePatterns(args)
-			cfg, err := a.chooseSource(param.Secret(source), extract)
+			cfg, err := a.chooseSource(param.Secret(source), extract, patterns)
 			if err := errors.Join(errPatterns, err); err != nil {
 				return setupError{err}
 			}
@@ -41,8 +42,9 @@ without a key needs it, and so do conflict rules and filters that look at old va
 	return cmd
 }
 
-// chooseSource returns the database at a URL or, without one, the one that the matching Extracts read.
-func (a *app) chooseSource(url param.Secret, extracts string) (chosen postgres.Config, err error) {
+// chooseSource returns the database at a URL or, without one, the one that the named
+// Extracts read. Of several, only those count that capture the tables' schema.
+func (a *app) chooseSource(url param.Secret, extracts string, tables []param.Pattern) (chosen postgres.Config, err error) {
 	if url != "" {
 		return migrate.SourceAt(a.home(), url)
 	}
@@ -50,12 +52,11 @@ func (a *app) chooseSource(url param.Secret, extracts string) (chosen postgres.C
 	if err != nil {
 		return chosen, err
 	}
-	if len(selected.groups) == 0 {
-		return chosen, errors.New("this home has no Extract to take a login from; name the database with --source")
-	}
 	for _, g := range selected.groups {
 		cfg, err := extractConfig(g)
-		if err != nil {
+		if len(selected.groups) > 1 && (errors.Is(err, errNotPostgres) || err == nil && !sharesSchema(cfg.Params.Tables, tables)) {
+			continue
+		} else if err != nil {
 			return chosen, err
 		}
 		old, now := chosen.Source, cfg.Source
@@ -64,8 +65,21 @@ func (a *app) chooseSource(url param.Secret, extracts string) (chosen postgres.C
 		}
 		chosen = cfg
 	}
+	if chosen.Source == nil {
+		return chosen, errors.New("no Extract in this home captures these tables; name their database with --source")
+	}
 	return chosen, nil
 }
+
+func sharesSchema(captured, named []param.Pattern) bool {
+	return slices.ContainsFunc(captured, func(c param.Pattern) bool {
+		return slices.ContainsFunc(named, func(n param.Pattern) bool {
+			return c.Schema.Name == "" || n.Schema.Name == "" || c.Schema.Match(n.Schema.Name) || n.Schema.Match(c.Schema.Name)
+		})
+	})
+}
+
+var errNotPostgres = errors.New("is no Extract from PostgreSQL")
 
 func extractConfig(g group.Group) (postgres.Config, error) {
 	s, err := g.Settings()
@@ -73,7 +87,7 @@ func extractConfig(g group.Group) (postgres.Config, error) {
 		return postgres.Config{}, err
 	}
 	if s.Kind() != group.Extract || s.File.Extract.Kafka != nil {
-		return postgres.Config{}, fmt.Errorf("%s is no Extract from PostgreSQL", g)
+		return postgres.Config{}, fmt.Errorf("%s %w", g, errNotPostgres)
 	}
 	return g.Source(s)
 }

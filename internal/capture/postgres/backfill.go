@@ -54,14 +54,16 @@ func (db *database) backfill(ctx context.Context, t *captured, name string) (tra
 	return db.backfillAfterRewrite(ctx, t.OID, name)
 }
 
-// defaultQuery finds a column's default, if that is NULL or a constant under casts.
+// defaultQuery finds a column's default, if that is NULL or a constant under built-in casts.
+// Evaluating it therefore runs no code of the table's owner.
 const defaultQuery = `
 SELECT a.attrelid::regclass::text, format('(%s)::%s', coalesce(pg_get_expr(d.adbin, d.adrelid), 'NULL'),
                                           format_type(a.atttypid, a.atttypmod))
 FROM pg_attribute a LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
 WHERE a.attrelid = $1 AND a.attname = $2 AND a.attidentity = '' AND has_column_privilege(a.attrelid, a.attnum, 'SELECT')
   AND NOT row_security_active(a.attrelid)
-  AND coalesce(d.adbin::text, '') !~ ':funcformat [03]|\{(?!CONST|FUNCEXPR|RELABELTYPE|COERCETODOMAIN)'`
+  AND (a.atttypid < 10000 OR (SELECT typtype FROM pg_type WHERE oid = a.atttypid) = 'e')
+  AND coalesce(d.adbin::text, '') !~ ':funcformat [03]|:funcid \d{5}|\{(?!CONST|FUNCEXPR|RELABELTYPE)'`
 
 // backfillAfterRewrite serves when a rewrite of the table has made the catalog
 // forget. It takes the column's default if the oldest row bears that out.
@@ -74,7 +76,7 @@ func (db *database) backfillAfterRewrite(ctx context.Context, oid uint32, name s
 	rows, err := db.PgConn().Exec(ctx, fmt.Sprintf(
 		`SELECT %[1]s WHERE NOT EXISTS (
 			SELECT FROM (SELECT %[2]s AS v FROM %[3]s ORDER BY age(xmin) DESC, ctid LIMIT 1) oldest
-			WHERE v::text IS DISTINCT FROM %[1]s::text)`, constant, quote(name), table)).ReadAll()
+			WHERE (v IS NULL, concat(v)) <> (%[1]s IS NULL, concat(%[1]s)))`, constant, quote(name), table)).ReadAll()
 	switch {
 	case err != nil || len(rows[0].Rows) == 0:
 		return trail.Value{}, err

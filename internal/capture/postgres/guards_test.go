@@ -54,6 +54,13 @@ func TestAChangedPublicationStopsExtractBeforeItAcknowledges(t *testing.T) {
 	}
 }
 
+func TestMaintenanceIsNoChange(t *testing.T) {
+	r := started(t, allPublic, simple+partitioned)
+	r.each("INSERT INTO p VALUES (1, 'a')", "VACUUM (FULL, FREEZE)", "REINDEX TABLE t", "ANALYZE", "UPDATE p SET v = 'b'")
+	r.expect("insert p 1|a", "commit", "update p 1|b", "commit")
+	r.expectDefined()
+}
+
 func TestAPublicationDroppedUnderARunningExtract(t *testing.T) {
 	r := started(t, allPublic, simple)
 	run := r.start()

@@ -28,7 +28,7 @@ func (s *session) open(ctx context.Context) error {
 			return err
 		}
 	}
-	s.out.saved, s.clock.complete = rec, last.Time
+	s.out.saved = rec
 	switch {
 	case rec.Group != "" && rec.Group != s.Group && !rec.Deleted:
 		return refuse("trail %s belongs to Extract %s; give %s a trail of its own", s.Trail, rec.Group, s.Group)
@@ -157,7 +157,7 @@ func (s *session) taken(p publication) error {
 
 // resume checks that the slot continues the trail, and starts the stream.
 func (s *session) resume(ctx context.Context) error {
-	s.position = s.out.resume
+	s.position, s.clock.complete = s.out.resume, s.out.w.Last().Time
 	switch {
 	case s.position < s.state.Since:
 		return refuse("trail %s ends at %s, but it has held changes up to %s at least: it has lost data, or something else "+

@@ -23,7 +23,7 @@ const (
 	generatedVersion = 18
 	connectTimeout   = 20 * time.Second
 	// answerTimeout is how long a catalog query may take before the link counts as lost.
-	answerTimeout = time.Minute
+	answerTimeout = 30 * time.Second
 )
 
 // settings go in the startup packet, where they beat those of the server, the

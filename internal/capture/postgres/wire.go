@@ -44,8 +44,6 @@ func dial(ctx context.Context, given *pgx.ConnConfig, patience time.Duration) (*
 	cfg.RuntimeParams["replication"] = "database"
 	cfg.RuntimeParams["lock_timeout"] = strconv.FormatInt(patience.Milliseconds(), 10)
 	cfg.RuntimeParams["wal_sender_timeout"] = strconv.FormatInt(senderTimeout.Milliseconds(), 10)
-	// A slot that is being made for an Extract that has died would else wait on.
-	cfg.RuntimeParams["client_connection_check_interval"] = "1000"
 	cfg.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
 		return pgproto3.NewFrontend(bufio.NewReaderSize(&pacedReader{Reader: r}, readBuffer), w)
 	}
@@ -58,6 +56,8 @@ func dial(ctx context.Context, given *pgx.ConnConfig, patience time.Duration) (*
 		w.close()
 		return nil, fmt.Errorf("connect for replication: %w", err)
 	}
+	// This ends a slot's creation if Extract dies while it waits. Servers on some systems refuse it.
+	_, _ = conn.Exec(ctx, "SET client_connection_check_interval = 1000").ReadAll()
 	return w, nil
 }
 
