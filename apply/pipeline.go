@@ -147,6 +147,7 @@ func (s *session) dispatch(ctx context.Context, b *batch) error {
 		if lost(ctx, err) {
 			return err
 		}
+		s.Observer.FellBack(err)
 	}
 	// A flight that fails puts those after it back in the queue, ahead of this batch.
 	s.queue = append([]*batch{b}, s.queue...)

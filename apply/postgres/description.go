@@ -301,7 +301,7 @@ func (d *description) addChecks(t *apply.Table) {
 
 // screen returns the query for the rows that break a CHECK, in the form that Screen fills in.
 func (d *description) screen(test string, columns []int) string {
-	list := []string{ordinal}
+	list := []string{ordinal + ` AS "cairn ordinal"`}
 	for n, c := range columns {
 		col := &d.Columns[c]
 		value := testColumn(n) + "::" + col.Type
@@ -310,5 +310,5 @@ func (d *description) screen(test string, columns []int) string {
 		}
 		list = append(list, value+" AS "+quote(col.Name))
 	}
-	return fmt.Sprintf("SELECT _n FROM (SELECT %s FROM %s) AS t WHERE NOT (%s)", commas(list), testSource, test)
+	return fmt.Sprintf(`SELECT "cairn ordinal" FROM (SELECT %s FROM %s) AS t WHERE NOT (%s)`, commas(list), testSource, test)
 }

@@ -115,7 +115,8 @@ func likeness(t *apply.Table, w apply.Where, values operands) []string {
 	var order []string
 	for _, c := range slices.Concat(w.Match, w.Guard) {
 		col := &t.Columns[c]
-		if _, all := values.nulls(c); !all && (col.Kind == trail.KindDecimal && col.Size == 0 || col.Kind == trail.KindFloat) {
+		loose := col.Kind == trail.KindDecimal && col.Size == 0 || col.Kind == trail.KindFloat || col.Base == "jsonb"
+		if _, all := values.nulls(c); loose && !all {
 			order = append(order, fmt.Sprintf("t.%s::text <> %s::text", quote(col.Name), values.old(c)))
 		}
 	}
