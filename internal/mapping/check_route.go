@@ -96,6 +96,9 @@ func (c *Checker) inspectKey(b *binder) {
 		case !b.feeds[column].supplied() && !b.mayHaveMore():
 			note(&c.findings.Problems, at, "map it, or name another key with KEYCOLS",
 				"nothing supplies the key column %s of %s, so updates and deletes cannot find their rows", name, b.target.Name)
+		case !b.feeds[column].supplied() && len(b.source.Columns) > 0:
+			note(&c.findings.Warnings, at, "if the source has none, name another key with KEYCOLS",
+				"no record of %s that was read has the key column %s", b.source.Name, name)
 		case !isOpen(b.source) && !b.carried(column):
 			note(&c.findings.Warnings, at, "have the source log whole rows, or name another key with KEYCOLS",
 				"records of %s may lack the old value of the key column %s", b.source.Name, name)

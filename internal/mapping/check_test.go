@@ -83,6 +83,7 @@ func TestCheckWithATarget(t *testing.T) {
 		"warning 4: has no index", "warning 4: may lack the old value", "error 5: no column vv",
 		"error 6: privilege DELETE on d.locked", "warning 6: privilege TRUNCATE", "warning 6: d.bare has no key and no index",
 		"error 8: no table of the target fits", "error 9: no table d.gone")
+	expectFindings(t, resolved(t, plainMap, targets("d.t: n int key serial, v text"), "s.t: v"), "warning 1: has the key column n")
 	expectFindings(t, resolved(t, "DDL INCLUDE MAPPED\nMAP s.*, TARGET d.*;", nil, "s.t:"+pairs), "warning 2: no table d.t")
 }
 
