@@ -128,6 +128,12 @@ func (a *applier) delete(ctx context.Context, o *op, r *route, old trail.Row) er
 
 func (a *applier) update(ctx context.Context, o *op, r *route, c *Change, old trail.Row) error {
 	a.tally.count(r, updated)
+	if r.NoOps != CheckNoOps && r.setsNothing(c.After, old) {
+		if r.NoOps == SkipNoOps && !r.handles(o) && !r.Collisions.InsertMissing && r.Conflicts == nil {
+			return nil
+		}
+		c = &Change{Op: c.Op, Before: c.Before, After: only(old, r.finders(old))}
+	}
 	if !r.watchful {
 		return a.put(ctx, o, r, Update, old, c.After)
 	}
@@ -162,6 +168,16 @@ func (a *applier) update(ctx context.Context, o *op, r *route, c *Change, old tr
 		return err
 	}
 	return a.put(ctx, o, r, Update, old, c.After)
+}
+
+// setsNothing reports whether an update's values are only those that find its row.
+func (r *route) setsNothing(values, old trail.Row) bool {
+	for c, v := range values {
+		if v.State != trail.Absent && (v != old.At(c) || !r.findsBy(old, c)) {
+			return false
+		}
+	}
+	return true
 }
 
 // updateMissing deals with an update whose row is not there. other is the row that has its new key, if any.

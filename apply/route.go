@@ -39,6 +39,7 @@ type Route struct {
 	// Exceptions is the exceptions map, if there is one.
 	Exceptions *Route
 	Collisions Collisions
+	NoOps      NoOps
 	// Conflicts is nil without COMPARECOLS and RESOLVECONFLICT.
 	Conflicts *Conflicts
 }
@@ -77,6 +78,16 @@ type Collisions struct {
 	// Complete lists the target columns that an update must have to become an insert.
 	Complete []int
 }
+
+// NoOps says what becomes of an update that has nothing to set.
+type NoOps uint8
+
+// The ways to treat such an update.
+const (
+	CheckNoOps NoOps = iota // its row must exist
+	SkipNoOps               // it succeeds, unless something is to be done about a missing row (ALLOWNOOPUPDATES)
+	ApplyNoOps              // it sets the columns that find its row, so that triggers fire (APPLYNOOPUPDATES)
+)
 
 // Conflicts are a route's COMPARECOLS and RESOLVECONFLICT.
 type Conflicts struct {

@@ -58,6 +58,8 @@ type Column struct {
 	EmptyIsNull bool
 	// Approximate says that a decimal column stores whatever is not an integer as an 8-byte float.
 	Approximate bool
+	// Element is set for an array: KindJSON if its elements are documents, otherwise KindOther.
+	Element trail.Kind
 	// Untyped says that the column has no declared type, and so stores a boolean as 1 or 0.
 	Untyped bool
 	Default Default

@@ -47,6 +47,9 @@ func (w *write) shape(dst []byte) []byte {
 			sets = true
 		}
 	}
+	if verb == Update && !sets && r.NoOps == ApplyNoOps && r.Target.Reactive {
+		sets = w.markUnchanged(roles)
+	}
 	for _, c := range w.guard {
 		roles[c] |= roleGuard
 	}
@@ -58,6 +61,17 @@ func (w *write) shape(dst []byte) []byte {
 		unique = 1
 	}
 	return append(dst, unique, byte(verb))
+}
+
+// markUnchanged has an update set its columns to the values that they have, and reports whether it may set any.
+func (w *write) markUnchanged(roles []byte) (sets bool) {
+	for c, v := range w.new {
+		if v.State != trail.Absent && w.route.Target.Columns[c].Default != IdentityAlways {
+			roles[c] |= roleSet
+			sets = true
+		}
+	}
+	return sets
 }
 
 func (w *write) markFinders(roles []byte) {

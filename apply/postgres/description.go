@@ -115,6 +115,11 @@ func (d *columnDescription) column() apply.Column {
 		Name: d.Name, Kind: kindOf(d.OID), Type: d.Type, Base: d.Base, Size: kinds[d.OID].bytes, NotNull: d.NotNull, RejectsNUL: true,
 	}
 	c.Exact = !d.Loose && !slices.Contains([]trail.Kind{trail.KindOther, trail.KindJSON, trail.KindFloat, trail.KindTime}, c.Kind)
+	if d.Base == "json[]" || d.Base == "jsonb[]" {
+		c.Element = trail.KindJSON
+	} else if strings.HasSuffix(d.Base, "[]") {
+		c.Element = trail.KindOther
+	}
 	switch m := d.Modifier - modifierOffset; c.Kind {
 	case trail.KindText, trail.KindChar:
 		c.Size = max(m, 0)

@@ -112,6 +112,11 @@ func (b *binder) build() {
 	t.plain = t.steps.empty() && len(t.layout.computed) == 0
 	b.route.Passes = b.passes()
 	b.route.Collisions = b.collisions()
+	if b.statement.ApplyNoOpUpdates {
+		b.route.NoOps = apply.ApplyNoOps
+	} else if b.statement.AllowNoOpUpdates {
+		b.route.NoOps = apply.SkipNoOps
+	}
 	switch {
 	case b.target == nil && b.source.Procedure:
 		t.fault = recordError(errpolicy.ProcedureMissing, "the target has no procedure %s", b.route.TargetName)

@@ -35,7 +35,7 @@ func (f *fitting) needed(from trail.Kind) bool {
 		return from != to && from != trail.KindUnknown
 	case to == trail.KindDecimal:
 		return from != to && from != trail.KindInt || f.named
-	case f.column.Untyped && from == trail.KindBool:
+	case f.column.Untyped && from == trail.KindBool, f.takesJSONArray(from):
 		return true
 	case value.IsNumeric(to) || to == trail.KindBool || to == trail.KindUUID || value.IsDated(to):
 		return from != to
@@ -85,6 +85,8 @@ func (f *fitting) convert(text string, from trail.Kind) (string, *apply.Error) {
 		return toUUID(text, from), nil
 	case value.IsDated(to):
 		return f.toDate(text)
+	case f.takesJSONArray(from):
+		text = toArray(text, f.column.Element)
 	}
 	return f.toText(text, from)
 }

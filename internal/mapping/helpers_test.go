@@ -23,7 +23,8 @@ var types = map[string]apply.Column{
 	"float": {Kind: trail.KindFloat, Size: 8}, "real": {Kind: trail.KindFloat, Size: 4},
 	"approx": {Kind: trail.KindDecimal, Approximate: true}, "any": {Kind: trail.KindOther, Untyped: true},
 	"text": {Kind: trail.KindText, RejectsNUL: true}, "text5": {Kind: trail.KindText, Size: 5},
-	"char": {Kind: trail.KindChar, Size: 5},
+	"char":  {Kind: trail.KindChar, Size: 5},
+	"array": {Kind: trail.KindOther, Element: trail.KindOther}, "documents": {Kind: trail.KindOther, Element: trail.KindJSON},
 	"bool": {Kind: trail.KindBool}, "bytes": {Kind: trail.KindBytes}, "uuid": {Kind: trail.KindUUID}, "date": {Kind: trail.KindDate},
 	"timestamp": {Kind: trail.KindTimestamp, Scale: 6}, "timestamptz": {Kind: trail.KindTimestampTZ, Scale: 6},
 }
@@ -50,8 +51,7 @@ func targetTable(spec string) *apply.Table {
 		if has("serial") {
 			c.Default = apply.SequenceDefault
 		}
-		t.Columns = append(t.Columns,
-			c)
+		t.Columns = append(t.Columns, c)
 	}
 	if primary.Columns != nil {
 		t.Uniques = slices.Insert(t.Uniques, 0, primary)
@@ -68,7 +68,8 @@ func sourceTable(spec string) *trail.Table {
 	described := targetTable(spec)
 	t := &trail.Table{Name: described.Name, FullBefore: full}
 	for _, c := range described.Columns {
-		t.Columns = append(t.Columns, trail.Column{Name: c.Name, Kind: c.Kind, Type: c.Type, Size: c.Size, Scale: c.Scale, NotNull: c.NotNull})
+		t.Columns = append(t.Columns,
+			trail.Column{Name: c.Name, Kind: c.Kind, Type: c.Type, Size: c.Size, Scale: c.Scale, NotNull: c.NotNull})
 	}
 	if u := described.Uniques; len(u) > 0 && u[0].Primary {
 		for _, c := range u[0].Columns {

@@ -52,6 +52,14 @@ func TestArithmeticAgreesWithRationals(t *testing.T) {
 	})
 }
 
+func TestRoundingToHundreds(t *testing.T) {
+	for text, want := range map[string]int64{"149.9": 100, "-150": -200, "5": 0} {
+		if got, _ := Text(text).Round(-2).Whole(); got != want {
+			t.Errorf("%s became %d", text, got)
+		}
+	}
+}
+
 func TestHugeNumbersAreRefused(t *testing.T) {
 	for _, v := range []Value{Text(strings.Repeat("9", 1<<20)).Number(), Multiply(Text("1e99999"), Text("1e99999"))} {
 		if v.State() != Invalid {
