@@ -16,6 +16,11 @@ type Mapper interface {
 	Bind(ctx context.Context, source *trail.Table, target Dictionary) ([]*Route, error)
 }
 
+// Vetter is a Mapper that can find, before any record, a table that the target refuses.
+type Vetter interface {
+	Vet(ctx context.Context, target Dictionary) error
+}
+
 // Route is one MAP, resolved for one source table.
 type Route struct {
 	Source *trail.Table

@@ -16,7 +16,8 @@ type engine struct {
 	// at is the last checkpoint known to be committed.
 	at Checkpoint
 	// skip says that the next transaction is to be discarded.
-	skip bool
+	skip   bool
+	vetted bool
 	// discards counts those committed.
 	discards atomic.Int64
 	// suspects are the violations that committed parts of a split transaction have left open.
@@ -83,6 +84,9 @@ func (e *engine) runSession(ctx context.Context, start Start) error {
 		checked: time.Now().Add(minCheckInterval),
 	}
 	defer s.close()
+	if err := e.vet(ctx, conn); err != nil {
+		return err
+	}
 	if to := e.at.starting(start); to.CSN != e.at.CSN || to.Rewound != e.at.Rewound || start.AfterCSN != "" {
 		if err := s.rewrite(ctx, to); err != nil {
 			return err
@@ -90,6 +94,16 @@ func (e *engine) runSession(ctx context.Context, start Start) error {
 	}
 	s.feed = startFeed(ctx, &e.Config, s.binder, e.at)
 	return s.run(ctx)
+}
+
+// vet refuses to start if a trigger or cascade would fire a second time on a mapped table.
+func (e *engine) vet(ctx context.Context, conn Conn) error {
+	vetter, ok := e.Mapper.(Vetter)
+	if c, can := conn.(Suppressor); !ok || can && c.Suppresses() || e.vetted {
+		return nil
+	}
+	e.vetted = true
+	return vetter.Vet(ctx, conn)
 }
 
 func (s *session) close() {

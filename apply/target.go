@@ -102,6 +102,12 @@ type Querier interface {
 	Query(ctx context.Context, q Query) (Result, error)
 }
 
+// Suppressor is a Conn that may be able to switch triggers and cascades off. If
+// it has, its tables need no vetting at start.
+type Suppressor interface {
+	Suppresses() bool
+}
+
 // Screener is a Conn that can test rows against a Check without writing them.
 type Screener interface {
 	// Screen returns the indexes of the rows that break the check. Each row has all its columns.

@@ -25,7 +25,7 @@ func (c *conn) Screen(ctx context.Context, t *apply.Table, k *apply.Check, rows 
 	}
 	u.number()
 	var broken []int
-	c.query(strings.NewReplacer(append(parts, testSource, u.plain())...).Replace(k.Test), u.params,
+	c.query(strings.NewReplacer(append(parts, testSource, u.item())...).Replace(k.Test), u.params,
 		func(values [][]byte) { broken = append(broken, atoi(values[0])) })
 	_, err := c.fly(ctx)
 	return broken, err
@@ -41,7 +41,7 @@ func (c *conn) Audit(ctx context.Context, audits []apply.Audit) ([][]int, error)
 			u, parent := joinValues(a.By, a.Values, a.Key.Parent.Columns, "p")
 			u.number()
 			c.query(fmt.Sprintf("SELECT %s FROM %s WHERE NOT EXISTS (SELECT FROM %s AS p WHERE %s FOR KEY SHARE)",
-				ordinal, u.plain(), side(&a.Key.Parent), parent), u.params, collect)
+				ordinal, u.item(), side(&a.Key.Parent), parent), u.params, collect)
 		} else {
 			c.queueRowAudit(a, collect)
 		}
@@ -88,10 +88,10 @@ func (c *conn) queueChildSearch(a *apply.Audit, which []int, collect func([][]by
 	u.number()
 	if a.Key.Child.Indexed {
 		c.query(fmt.Sprintf("SELECT %s FROM %s WHERE EXISTS (SELECT FROM %s AS c WHERE %s OFFSET 0)",
-			ordinal, u.plain(), side(&a.Key.Child), child), u.params, collect)
+			ordinal, u.item(), side(&a.Key.Child), child), u.params, collect)
 		return
 	}
-	c.hashed(fmt.Sprintf("SELECT DISTINCT %s FROM %s JOIN %s AS c ON %s", ordinal, u.plain(), side(&a.Key.Child), child),
+	c.hashed(fmt.Sprintf("SELECT DISTINCT %s FROM %s JOIN %s AS c ON %s", ordinal, u.item(), side(&a.Key.Child), child),
 		u.params, collect)
 }
 
@@ -115,7 +115,7 @@ func (c *conn) queueRowAudit(a *apply.Audit, collect func([][]byte)) {
 	u, found := joinValues(a.By, a.Values, a.By, "c")
 	u.number()
 	c.query(fmt.Sprintf("SELECT %s FROM %s WHERE EXISTS (SELECT FROM %s AS c WHERE %s AND %s OFFSET 0)",
-		ordinal, u.plain(), table, found, broken), u.params, collect)
+		ordinal, u.item(), table, found, broken), u.params, collect)
 }
 
 // orphaned returns the test that row c breaks a foreign key.

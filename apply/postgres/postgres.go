@@ -150,6 +150,8 @@ func (c *conn) Evict(ctx context.Context) error {
 	return err
 }
 
+func (c *conn) Suppresses() bool { return c.suppressed }
+
 func (c *conn) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()

@@ -24,7 +24,7 @@ type unnested struct {
 func (u *unnested) add(a *array, typ string) string {
 	u.params = append(u.params, param{array: a})
 	n := len(u.params)
-	// As a subquery, the array's length is hidden from the planner.
+	// As a subquery, the array's length is hidden from the planner, so that one plan serves every size.
 	element := fmt.Sprintf("unnest((SELECT $%d::text[]))::%s", n, typ)
 	if a.ints != nil {
 		element = fmt.Sprintf("unnest((SELECT $%d::bigint[]))", n)
@@ -33,24 +33,13 @@ func (u *unnested) add(a *array, typ string) string {
 	return fmt.Sprintf("u._%d", n)
 }
 
-// number adds the ordinal. It and the methods below come after the last add.
+// number adds the ordinal.
 func (u *unnested) number() {
-	u.columns = append(u.columns, fmt.Sprintf("generate_series(0, (SELECT %s - 1)) AS _n", u.countParam()))
-}
-
-func (u *unnested) countParam() string {
 	u.params = append(u.params, param{value: trail.Text(strconv.Itoa(u.count))})
-	return fmt.Sprintf("$%d::int", len(u.params))
+	u.columns = append(u.columns, fmt.Sprintf("generate_series(0, (SELECT $%d::int - 1)) AS _n", len(u.params)))
 }
 
-// probing returns the item for a join by index. The planner takes it for one
-// row, so it looks each row up, however wrong its idea of the table's size.
-func (u *unnested) probing() string {
-	return fmt.Sprintf("(SELECT %s LIMIT (SELECT %s)) AS u", commas(u.columns), u.countParam())
-}
-
-// plain returns the item with no such bias.
-func (u *unnested) plain() string { return "(SELECT " + commas(u.columns) + ") AS u" }
+func (u *unnested) item() string { return "(SELECT " + commas(u.columns) + ") AS u" }
 
 // setOperands makes an array of each column of many rows.
 type setOperands struct {
@@ -113,11 +102,11 @@ func (c *conn) queueSet(r request, onRow func([][]byte)) *step {
 	selection := commas(append([]string{ordinal}, names(t, "t.", r.selection)...))
 	if r.Unique {
 		if writes {
-			sql := change(r.Statement, values, values.probing(), where)
-			return c.query(sql, values.params, onRow)
+			return c.query(change(r.Statement, values, values.item(), probes(t, r.Where, values)), values.params, onRow)
 		}
 		values.number()
-		sql := fmt.Sprintf("SELECT %s FROM %s JOIN %s ON %s%s", selection, values.probing(), table, where, lockClause(r))
+		sql := fmt.Sprintf("SELECT %s FROM %s, LATERAL (SELECT %s FROM %s WHERE %s OFFSET 0%s) AS t",
+			selection, values.item(), commas(names(t, "t.", r.selection)), table, where, lockClause(r))
 		return c.query(sql, values.params, onRow)
 	}
 	// Without a unique key, one scan finds a row for each image.
@@ -127,7 +116,7 @@ func (c *conn) queueSet(r request, onRow func([][]byte)) *step {
 		selection = "t.tableoid AS _table, t.ctid AS _place, u.*"
 	}
 	sql := fmt.Sprintf("SELECT DISTINCT ON (%s) %s FROM %s JOIN %s ON %s ORDER BY %s",
-		ordinal, selection, values.plain(), table, where, order)
+		ordinal, selection, values.item(), table, where, order)
 	if writes {
 		sql = withFound(sql, change(r.Statement, values, "cairn_found AS u",
 			"t.ctid = ANY (ARRAY(SELECT _place FROM cairn_found)) AND t.ctid = u._place AND t.tableoid = u._table"))

@@ -72,6 +72,31 @@ func conditions(t *apply.Table, w apply.Where, values operands) string {
 		}
 		tests = append(tests, column+" = "+value)
 	}
+	return strings.Join(append(tests, guards(t, w, values)...), " AND ")
+}
+
+// probes returns the same tests for an UPDATE or DELETE joined to many rows by a
+// unique key. With plain equality, a planner that takes the table for empty would
+// scan its whole index and compare each entry with every row. It considers that
+// only for a test that a merge join could use, which these are not.
+func probes(t *apply.Table, w apply.Where, values operands) string {
+	var tests []string
+	for _, c := range w.Match {
+		column, value := "t."+quote(t.Columns[c].Name), values.old(c)
+		switch {
+		case len(w.Match) == 1 && !t.Partitioned:
+			tests = append(tests, column+" BETWEEN "+value+" AND "+value)
+		case slices.Contains(t.Indexed, c) && !strings.HasSuffix(t.Columns[c].Base, "]"):
+			tests = append(tests, column+" = ANY (ARRAY["+value+"])")
+		default:
+			tests = append(tests, column+" = "+value)
+		}
+	}
+	return strings.Join(append(tests, guards(t, w, values)...), " AND ")
+}
+
+func guards(t *apply.Table, w apply.Where, values operands) []string {
+	var tests []string
 	for _, c := range w.Guard {
 		col := &t.Columns[c]
 		column := "t." + quote(col.Name)
@@ -93,9 +118,14 @@ func conditions(t *apply.Table, w apply.Where, values operands) string {
 			}
 			column, value = fmt.Sprintf("ARRAY[%s::%s]", column, base), fmt.Sprintf("ARRAY[%s::%s]", value, base)
 		}
-		tests = append(tests, column+" = "+value)
+		test := column + " = " + value
+		if w.Unique {
+			// This keeps the planner from choosing an index on the column over the key's.
+			test = "(" + test + ") IS TRUE"
+		}
+		tests = append(tests, test)
 	}
-	return strings.Join(tests, " AND ")
+	return tests
 }
 
 // comparesAsText reports whether a column's own equality is missing, or too loose to tell rows apart.
