@@ -12,12 +12,14 @@
 // # Programs
 //
 //	cairn ARG...             short for exec cairn; use exec to run it in the background
+//	ggsci WORD...            types a line into cairn shell
 //	exits N PROGRAM ARG...   runs a program and expects exit status N
 //	pid VAR                  sets $VAR to the process id of the latest background exec
 //	signal NAME PID|GROUP    sends TERM, INT, KILL, HUP, STOP or CONT
 //	exited N PID             after wait: the process that pid named ended with status N
 //	port VAR                 sets $VAR to a free address, 127.0.0.1:PORT
 //	get URL                  fetches a page to standard output, and expects status 200
+//	dashboard FILE ADDR      expects Prometheus to answer every query of a Grafana dashboard
 //
 // # Databases
 //

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os/exec"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -20,6 +21,10 @@ func (s *script) exec(args []string) error {
 	err := s.Exec(args[0], args[1:]...)
 	s.stdout, s.printed = s.ReadFile("stdout"), false
 	return err
+}
+
+func (s *script) ggsci(words []string) error {
+	return s.exec([]string{"sh", "-c", `printf '%s\n' "$1" | cairn shell`, "ggsci", strings.Join(words, " ")})
 }
 
 func (s *script) number(text string) int {

@@ -148,12 +148,14 @@ type command struct {
 
 var commands = map[string]command{
 	"cairn":     {0, func(s *script, args []string) error { return s.exec(append([]string{"cairn"}, args...)) }},
+	"ggsci":     {1, (*script).ggsci},
 	"exits":     {2, (*script).exits},
 	"pid":       {1, (*script).pid},
 	"signal":    {2, (*script).signal},
 	"exited":    {2, (*script).exited},
 	"port":      {1, (*script).port},
 	"get":       {1, (*script).get},
+	"dashboard": {2, (*script).dashboard},
 	"pgdb":      {1, (*script).pgdb},
 	"target":    {1, (*script).target},
 	"pgcluster": {1, (*script).pgcluster},
