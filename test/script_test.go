@@ -109,7 +109,7 @@ func setup(env *testscript.Env) error {
 	env.Setenv("CAIRN_SAMPLES", os.Getenv("CAIRN_SAMPLES"))
 	env.Defer(func() {
 		killStartedBy(env.WorkDir)
-		if err := s.databases.close(); err != nil {
+		if err := s.close(); err != nil {
 			env.T().Fatal(err)
 		}
 	})

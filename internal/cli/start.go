@@ -28,7 +28,7 @@ func newStartCommand(a *app) *cobra.Command {
 		if err != nil {
 			return group.Status{}, err
 		}
-		s, err := g.Start(cmd.Context(), options, manager.Launch)
+		s, err := g.Start(cmd.Context(), options, manager.Launcher(w))
 		switch {
 		case errors.Is(err, group.ErrRunning) && options == (apply.Start{}):
 			fmt.Fprintf(w, "%s is already running.\n", title(g))

@@ -2,9 +2,11 @@ package manager
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -113,9 +115,9 @@ func Start(ctx context.Context, h home.Home) (Info, error) {
 		select {
 		case <-ctx.Done():
 			return Info{}, fmt.Errorf("wait for the manager to start: %w", ctx.Err())
-		case <-ended:
+		case err := <-ended:
 			said, _ := os.ReadFile(output) // only to explain
-			return Info{}, fmt.Errorf("the manager did not start: %s", bytes.TrimSpace(said))
+			return Info{}, fmt.Errorf("the manager did not start (%w): %s", cmp.Or(err, ErrNotRunning), bytes.TrimSpace(said))
 		case <-time.After(20 * time.Millisecond):
 			if info, _ := Inspect(ctx, h); info.Status == group.Running {
 				return info, nil
@@ -124,17 +126,21 @@ func Start(ctx context.Context, h home.Home) (Info, error) {
 	}
 }
 
-// Launch is the group.Launcher that leaves the start to the group's
-// supervisor: its own unit, or else the manager. With neither, it has none.
-func Launch(ctx context.Context, g group.Group) error {
-	if unit := systemd.GroupUnit(ctx, g.Home, g.Name); unit != "" {
-		return unit.Start(ctx)
+// Launcher leaves a start to the group's supervisor, and tells w which that is:
+// its own unit, or else the manager. With neither, the group runs unsupervised.
+func Launcher(w io.Writer) group.Launcher {
+	return func(ctx context.Context, g group.Group) error {
+		if unit := systemd.GroupUnit(ctx, g.Home, g.Name); unit != "" {
+			fmt.Fprintf(w, "Sending START request to %s ...\n", unit)
+			return unit.Start(ctx)
+		}
+		_, err := call(ctx, g.Home, request{Verb: verbLaunch, Group: g.Name})
+		if errors.Is(err, ErrNotRunning) {
+			return group.Detached(ctx, g)
+		}
+		fmt.Fprintln(w, "Sending START request to MANAGER ...")
+		return err
 	}
-	_, err := call(ctx, g.Home, request{Verb: verbLaunch, Group: g.Name})
-	if errors.Is(err, ErrNotRunning) {
-		return group.Detached(ctx, g)
-	}
-	return err
 }
 
 // Hold keeps a group that is down from being restarted, by the manager or by its unit.

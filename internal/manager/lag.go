@@ -36,7 +36,8 @@ func (w *lagWatch) remark(settings *param.Manager, s group.Status, now time.Time
 	band, level, verdict := lagNormal, zapcore.InfoLevel, ""
 	switch {
 	case settings.LagCritical.Given() && lag > settings.LagCritical.Value:
-		band, level, verdict = lagCritical, zapcore.WarnLevel, ", which is critical: over LAGCRITICAL "+settings.LagCritical.Value.String()
+		band, level = lagCritical, zapcore.WarnLevel
+		verdict = ", which is critical: over LAGCRITICAL " + settings.LagCritical.Value.String()
 	case settings.LagInfo.Given() && lag > settings.LagInfo.Value:
 		band, verdict = lagInfo, ", over LAGINFO "+settings.LagInfo.Value.String()
 	case w.band != lagNormal:

@@ -76,7 +76,9 @@ func TestPurgeKeepsWhatIsNeeded(t *testing.T) {
 			mark := group.Reader{Group: "far", Home: "/srv", Host: "elsewhere", Seqno: 3}
 			must(s.t, statefile.Cache(s.home.Path("dirdat/.aa.readers/far"), mark))
 		}},
-		"no reader": {oldest: 0, problem: "no Replicat", arrange: func(s site) { must(s.t, os.Remove(s.home.Path("dirprm/rep1.prm"))) }},
+		"no reader": {oldest: 0, problem: "no Replicat", arrange: func(s site) {
+			must(s.t, os.Remove(s.home.Path("dirprm/rep1.prm")))
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)

@@ -180,11 +180,14 @@ func (m *manager) launch(g *member) error {
 	g.launched, g.child, g.boot, g.remark = launched, true, time.Time{}, ""
 	m.log.Info(strings.Join(append([]string{"starting", g.String()}, flags...), " "))
 	go func() {
-		<-ended // the status tells how
+		err := <-ended
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if g.launched.Equal(launched) {
 			g.child = false
+			if m.look(context.Background(), g); err != nil && g.status.Started.Before(launched) {
+				m.complain(g, fmt.Sprintf("its process ended before it had a status (%v); see %s", err, g.OutputPath()))
+			}
 		}
 		m.wake()
 	}()

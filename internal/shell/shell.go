@@ -163,7 +163,7 @@ func (s *Shell) dispatch(ctx context.Context, w words) error {
 	case "HISTORY", "H":
 		return s.history.show(s.Out, w[1:])
 	case "HELP", "?":
-		s.help(w[1:])
+		return s.help(ctx, w[1:])
 	case "OBEY":
 		return s.obey(ctx, w[1:])
 	default:
@@ -212,14 +212,18 @@ func forms(topic words) (usages []string) {
 	return usages
 }
 
-func (s *Shell) help(topic words) {
+func (s *Shell) help(ctx context.Context, topic words) error {
 	if usages := forms(topic); len(topic) > 0 && len(usages) > 0 {
-		fmt.Fprintln(s.Out, strings.Join(usages, "\n"))
-		return
+		_, err := fmt.Fprintln(s.Out, strings.Join(usages, "\n"))
+		return err
 	}
-	fmt.Fprintf(s.Out, "%s\nOBEY file\nHISTORY [n]\n! [n|text]\nEXIT\n\n"+
+	if slices.Contains(s.Commands, strings.ToLower(topic.peek())) {
+		return s.Run(ctx, append(strings.Fields(strings.ToLower(strings.Join(topic, " "))), "--help"))
+	}
+	_, err := fmt.Fprintf(s.Out, "%s\nOBEY file\nHISTORY [n]\n! [n|text]\nEXIT\n\n"+
 		"A group may be given as REPLICAT name, EXTRACT name or ER name, and with * in its name.\n"+
 		"cairn's own commands and flags work too, as in: discards list rep1 --json\n", strings.Join(forms(nil), "\n"))
+	return err
 }
 
 // obey runs a file's lines. A relative path starts at the home.

@@ -70,6 +70,7 @@ var translations = map[string]string{
 	"REFRESH EXTRACT e":    "refresh|extract|e",
 	"DELETE REPLICAT r !":  "delete|replicat|r|--force",
 	"VIEW REPORT r":        "report|r",
+	"HELP DISCARDS":        "discards|--help",
 	"VIEW GGSEVT":          "manager|report",
 	"EDIT PARAMS mgr":      "params|--edit|mgr",
 	"cairn jobs --json":    "jobs|--json",

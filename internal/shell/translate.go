@@ -190,7 +190,7 @@ func send(w *words) (translation, error) {
 	if err != nil {
 		return translation{}, err
 	}
-	target := append(kind, name)
+	target := slices.Concat(kind, []string{name})
 	if w.accept("REPORT HANDLECOLLISIONS") {
 		if !strings.HasPrefix(w.peek(), "-") {
 			w.take() // the status shows the overrides of every table
@@ -214,7 +214,7 @@ func send(w *words) (translation, error) {
 		return translation{reply: "A suspended group resumes by itself; INFO " + name + " says what it waits for."}, nil
 	case "trace":
 		return translation{}, errors.New("cairn has no trace to switch on: see VIEW REPORT, and cairn_trace in the target")
-	case "status", "report", "getlag", "stop", "forcestop":
+	case "status", "report", "getlag", "refresh", "stop", "forcestop":
 	default:
 		return translation{}, fmt.Errorf("%.40q is no request", strings.ToUpper(request))
 	}
