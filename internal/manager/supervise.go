@@ -58,9 +58,10 @@ func (m *manager) round(ctx context.Context) time.Time {
 	defer m.mu.Unlock()
 	m.enrol()
 	members := slices.Collect(maps.Values(m.groups))
+	now := time.Now()
 	var looks sync.WaitGroup
 	for _, g := range members {
-		looks.Go(func() { m.look(ctx, g) }) // a paused process is slow to answer
+		looks.Go(func() { m.look(ctx, g, now) }) // a paused process is slow to answer
 	}
 	looks.Wait()
 	m.storeDates()
@@ -70,7 +71,6 @@ func (m *manager) round(ctx context.Context) time.Time {
 		_, dueB := b.plan()
 		return cmp.Or(dueA.Compare(dueB), cmp.Compare(a.Name, b.Name))
 	})
-	now := time.Now()
 	next := now.Add(lookEvery)
 	for _, g := range members {
 		act, due := g.plan()
@@ -105,7 +105,7 @@ func (m *manager) enrol() {
 }
 
 // look reads a group's status, and logs a change that the group may not have lived to log.
-func (m *manager) look(ctx context.Context, g *member) {
+func (m *manager) look(ctx context.Context, g *member, now time.Time) {
 	read := g.Life
 	if g.kind == "" {
 		read = g.Status // which finds the kind in the parameters
@@ -118,7 +118,7 @@ func (m *manager) look(ctx context.Context, g *member) {
 	old := g.status
 	g.kind = cmp.Or(status.Kind, g.kind)
 	g.policy = policyFor(m.settings.Load(), g.kind, g.Name)
-	g.observe(status, time.Now())
+	g.observe(status, now)
 	if status.Active || !status.Error || status.State == old.State && status.Started.Equal(old.Started) {
 		return
 	}
@@ -156,7 +156,7 @@ func (m *manager) perform(ctx context.Context, g *member, act action) error {
 		return fmt.Errorf("%s supervises it, so the manager does not", unit)
 	}
 	// An operator may have stopped or started the group since the round began.
-	m.look(ctx, g)
+	m.look(ctx, g, time.Now())
 	if still, _ := g.plan(); still != act || g.unreadable {
 		return nil
 	}
@@ -185,7 +185,7 @@ func (m *manager) launch(g *member) error {
 		defer m.mu.Unlock()
 		if g.launched.Equal(launched) {
 			g.child = false
-			if m.look(context.Background(), g); err != nil && g.status.Started.Before(launched) {
+			if m.look(context.Background(), g, time.Now()); err != nil && g.status.Started.Before(launched) {
 				m.complain(g, fmt.Sprintf("its process ended before it had a status (%v); see %s", err, g.OutputPath()))
 			}
 		}
@@ -203,7 +203,7 @@ func (m *manager) launchOnRequest(ctx context.Context, name string) error {
 	if g == nil {
 		return fmt.Errorf("there is no group %q", name)
 	}
-	if m.look(ctx, g); g.busy() {
+	if m.look(ctx, g, time.Now()); g.busy() {
 		return nil
 	}
 	return m.launch(g)
@@ -217,10 +217,11 @@ func (m *manager) holdOnRequest(ctx context.Context, name string) error {
 	if g == nil {
 		return nil
 	}
-	for m.look(ctx, g); g.busy() && !g.status.Active && time.Since(g.launched) < restAfter; m.look(ctx, g) {
-		time.Sleep(10 * time.Millisecond)
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		if m.look(ctx, g, time.Now()); !g.busy() || g.status.Active || time.Since(g.launched) > restAfter {
+			return g.Hold()
+		}
 	}
-	return g.Hold()
 }
 
 // storeDates saves the jobs' dates if they have changed.
