@@ -46,4 +46,6 @@ type Progress struct {
 	Message string
 	// Loading says that tables are being copied to the trail.
 	Loading bool
+	// Starting says that capture has not begun, so a change made now may never reach the trail.
+	Starting bool
 }

@@ -77,7 +77,13 @@ func (e *extract) Synced(s capture.Sync) {
 }
 
 func (e *extract) Progress(progress capture.Progress) {
-	e.capturing()
+	if progress.Starting {
+		e.p.enter(Condition{State: Starting, Message: progress.Message})
+		return
+	}
+	if progress.Message != "" {
+		e.capturing()
+	}
 	e.loading = progress.Loading
 	e.p.mu.Lock()
 	if progress.Message == "" {

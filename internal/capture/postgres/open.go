@@ -67,7 +67,9 @@ func (s *session) setUp(ctx context.Context) error {
 	if err := v.publication.publish(ctx, s.db, fit); err != nil {
 		return err
 	}
-	s.report(capture.Progress{Message: "creating slot " + s.slot + ", which waits for the source's open transactions"})
+	s.report(capture.Progress{
+		Starting: true, Message: "creating slot " + s.slot + ", which waits for the source's open transactions",
+	})
 	first, err := s.takeSnapshot(ctx, s.slot, pglogrepl.CreateReplicationSlotOptions{}, 0)
 	if err != nil {
 		return err
