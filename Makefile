@@ -5,7 +5,7 @@ NFPM := 2.45.2
 TOOLS := $(CURDIR)/.tools/bin
 export PATH := $(TOOLS):$(PATH)
 
-.PHONY: build test test-tools lint package clean
+.PHONY: build test test-tools lint package test-package clean
 
 build:
 	go build -o bin/cairn ./cmd/cairn
@@ -26,6 +26,10 @@ package:
 	@go version -m '$(TOOLS)/nfpm' 2>/dev/null | grep -q 'nfpm/v2.v$(NFPM)' || \
 		GOBIN='$(TOOLS)' GOOS= GOARCH= go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$(NFPM)
 	configs/package/build.sh
+
+# Needs root: it installs the .deb, and removes it again.
+test-package: package
+	test/package.sh
 
 clean:
 	rm -rf bin dist .demo .tools
