@@ -59,5 +59,5 @@ func (a *app) namedExtract(name string) (postgres.Config, error) {
 	if err != nil {
 		return postgres.Config{}, err
 	}
-	return extractConfig(g)
+	return extractConfig(g, g.Settings)
 }

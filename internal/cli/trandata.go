@@ -53,7 +53,7 @@ func (a *app) chooseSource(url param.Secret, extracts string, tables []param.Pat
 		return chosen, err
 	}
 	for _, g := range selected.groups {
-		cfg, err := extractConfig(g)
+		cfg, err := extractConfig(g, g.LoginSettings)
 		if len(selected.groups) > 1 && (errors.Is(err, errNotPostgres) || err == nil && !sharesSchema(cfg.Params.Tables, tables)) {
 			continue
 		} else if err != nil {
@@ -81,8 +81,8 @@ func sharesSchema(captured, named []param.Pattern) bool {
 
 var errNotPostgres = errors.New("is no Extract from PostgreSQL")
 
-func extractConfig(g group.Group) (postgres.Config, error) {
-	s, err := g.Settings()
+func extractConfig(g group.Group, settings func() (group.Settings, error)) (postgres.Config, error) {
+	s, err := settings()
 	if err != nil {
 		return postgres.Config{}, err
 	}

@@ -86,6 +86,15 @@ func (g Group) Settings() (Settings, error) {
 	return s, s.complete(g)
 }
 
+// LoginSettings is Settings for a command that needs the group's database and not its trail.
+func (g Group) LoginSettings() (Settings, error) {
+	s, err := g.readSettings()
+	if err != nil {
+		return s, err
+	}
+	return s, s.prepareLogin()
+}
+
 func (s Settings) complete(g Group) error {
 	if err := s.prepareLogin(); err != nil {
 		return err
