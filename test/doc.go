@@ -56,6 +56,6 @@
 //
 //	eventually cairn stats rep1 --json && json tables.len=1 tables.0.total.inserts>2
 //
-// $REPO is the top of the repository.
+// $REPO is the top of the repository, and $PGBIN the folder of PostgreSQL's programs.
 // The condition [samples] holds when $CAIRN_SAMPLES names the folder of samples.
 package test

@@ -16,6 +16,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/cairn-cdc/cairn/internal/pgtest"
+
 	_ "github.com/cairn-cdc/cairn/internal/cli" // so that go test's cache sees changes to the product
 )
 
@@ -105,7 +107,9 @@ func setup(env *testscript.Env) error {
 		return err
 	}
 	env.Setenv("REPO", repo)
+	postgres, _ := pgtest.Bin() // a script that needs PostgreSQL fails by itself without it
 	env.Setenv("PATH", filepath.Dir(binary)+":"+repo+"/.tools/bin:"+env.Getenv("PATH"))
+	env.Setenv("PGBIN", postgres)
 	env.Setenv("CAIRN_SAMPLES", os.Getenv("CAIRN_SAMPLES"))
 	env.Defer(func() {
 		killStartedBy(env.WorkDir)
