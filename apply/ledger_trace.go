@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -51,36 +52,45 @@ const (
 type TraceEvent struct {
 	Status, Substatus, Message string
 	Position                   trail.Position
+	// Time is when it happened; zero means now.
+	Time time.Time
 	// Data is the bad record's bytes, of which the first megabyte is kept.
 	Data []byte
 }
 
-// Trace records an event, and prunes old ones. The caller need not own the group.
-func (l *Ledger) Trace(ctx context.Context, e TraceEvent) error {
+// Trace records events in one transaction, and prunes old ones. The caller need not own the group.
+func (l *Ledger) Trace(ctx context.Context, events ...TraceEvent) error {
 	if l.traces == nil {
 		return ErrNoCheckpoint
+	}
+	if len(events) == 0 {
+		return nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now, self := time.Now(), NewOwner()
-	l.lastTrace = max(l.lastTrace+1, now.UnixNano())
-	data := trail.NullValue()
-	if len(e.Data) > 0 {
-		data = trail.Text(`\x` + hex.EncodeToString(e.Data[:min(len(e.Data), traceMaxData)]))
+	rows := make([]trail.Row, len(events))
+	for i, e := range events {
+		l.lastTrace = max(l.lastTrace+1, now.UnixNano())
+		data := trail.NullValue()
+		if len(e.Data) > 0 {
+			data = trail.Text(`\x` + hex.EncodeToString(e.Data[:min(len(e.Data), traceMaxData)]))
+		}
+		rows[i] = trail.Row{
+			ledgerGroup:    l.group,
+			ledgerID:       ledgerNumber(l.lastTrace),
+			traceTime:      ledgerTime(cmp.Or(e.Time, now)),
+			traceHost:      ledgerLine(self.Host),
+			tracePID:       ledgerNumber(int64(self.PID)),
+			traceStatus:    ledgerText(e.Status),
+			traceSubstatus: ledgerText(e.Substatus),
+			traceMessage:   ledgerText(e.Message),
+			traceSeqno:     ledgerNumber(e.Position.Seqno),
+			traceRBA:       ledgerNumber(e.Position.RBA),
+			traceData:      data,
+		}
 	}
-	err := l.commit(ctx, ledgerInsert(l.traces, trail.Row{
-		ledgerGroup:    l.group,
-		ledgerID:       ledgerNumber(l.lastTrace),
-		traceTime:      ledgerTime(now),
-		traceHost:      ledgerLine(self.Host),
-		tracePID:       ledgerNumber(int64(self.PID)),
-		traceStatus:    ledgerText(e.Status),
-		traceSubstatus: ledgerText(e.Substatus),
-		traceMessage:   ledgerText(e.Message),
-		traceSeqno:     ledgerNumber(e.Position.Seqno),
-		traceRBA:       ledgerNumber(e.Position.RBA),
-		traceData:      data,
-	}))
+	err := l.commit(ctx, ledgerInsert(l.traces, rows...))
 	if err == nil && l.traced%tracePruneEvery == 0 {
 		err = l.pruneTrace(ctx, now)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -52,7 +51,6 @@ group, this one waits as a standby.`,
 					return setupError{err}
 				}
 			}
-			limitMemory()
 			hangups := make(chan os.Signal, 1)
 			signal.Notify(hangups, syscall.SIGHUP)
 			signal.Ignore(syscall.SIGPIPE) // a log whose reader has gone must not end the group
@@ -73,17 +71,6 @@ group, this one waits as a standby.`,
 	cmd.Flags().StringVar(&metricsAddr, "metrics-addr", "", "serve the group's /metrics and /healthz at `HOST:PORT`")
 	start.define(cmd)
 	return cmd
-}
-
-// limitMemory lets the heap grow fivefold between collections, up to a soft
-// limit that keeps resident memory under 256 MB. GOGC and GOMEMLIMIT override it.
-func limitMemory() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(190 << 20)
-	}
 }
 
 // startFlags are the options that run and start share.

@@ -214,10 +214,8 @@ func (g Group) await(ctx context.Context, patience time.Duration, done func(Stat
 		if err != nil || done(s) {
 			return s, err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause(ctx, delay) {
 			return s, ctx.Err()
-		case <-time.After(delay):
 		}
 	}
 }

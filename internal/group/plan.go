@@ -52,6 +52,7 @@ func (p *process) prepare() error {
 	if err != nil {
 		return setup(err)
 	}
+	limitMemory(s.File)
 	p.adopt(pl)
 	p.trace(Condition{State: Starting, Message: "process started"}.event())
 	return nil

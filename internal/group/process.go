@@ -167,7 +167,6 @@ func (p *process) finish(end Condition) {
 	s := &p.status
 	s.Life = s.enter(end, time.Now())
 	*s = s.vanished()
-	s.Held = s.Held && end.State == Stopped
 	s.Finished = end.State == Stopped && p.stopped.State == ""
 	p.mu.Unlock()
 
@@ -189,9 +188,12 @@ func (p *process) finish(end Condition) {
 // enter moves the group into a condition. A change of state is logged and traced.
 func (p *process) enter(c Condition) {
 	p.mu.Lock()
+	same := c == p.status.Condition
 	news := p.enterLocked(c)
 	p.mu.Unlock()
-	p.announce(c, news)
+	if !same {
+		p.announce(c, news)
+	}
 }
 
 func (p *process) enterLocked(c Condition) (news bool) {
@@ -230,6 +232,7 @@ const maxEvents = 32
 
 // trace queues an event for cairn_trace.
 func (p *process) trace(e apply.TraceEvent) {
+	e.Time = time.Now()
 	p.mu.Lock()
 	if e.Status != dataError {
 		e.Position = p.status.Position

@@ -132,6 +132,7 @@ func (p *process) standAt(c apply.Checkpoint) {
 	defer p.mu.Unlock()
 	if c.Position != p.status.Position || p.status.Checkpointed.IsZero() {
 		p.status.Place = placeOf(c, time.Now())
+		p.changed()
 	}
 }
 
@@ -184,12 +185,7 @@ func (r *replicat) showRunning(ctx context.Context, message string) (cancel func
 	}
 	return background(ctx, func(ctx context.Context) {
 		began, pending := time.Now(), int64(0)
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-time.After(time.Second):
-			}
+		for pause(ctx, time.Second) {
 			s := r.p.snapshot()
 			if s.Oldest.IsZero() || pending > 0 && s.Pending > pending || time.Since(began) > probation {
 				r.p.resume(message)

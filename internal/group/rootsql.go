@@ -76,18 +76,12 @@ func (r rootSQL) repeat(ctx context.Context, t apply.Target, statements []param.
 	if !slices.ContainsFunc(statements, func(s param.RootSQL) bool { return s.Every > 0 }) {
 		return nil
 	}
-	tick := time.NewTicker(time.Second / 4)
-	defer tick.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick.C:
-		}
+	for pause(ctx, time.Second/4) {
 		if err := r.runDue(ctx, t, statements); ctx.Err() == nil && err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 // sqlChoice says whether to run a statement, given when it last ran.

@@ -98,10 +98,15 @@ func (p *process) outlast(err error) bool {
 		return false
 	}
 	p.enter(c)
+	return pause(p.stopping, p.nextDelay())
+}
+
+// pause waits, and reports false if ctx ended first.
+func pause(ctx context.Context, d time.Duration) bool {
 	select {
-	case <-p.stopping.Done():
+	case <-ctx.Done():
 		return false
-	case <-time.After(p.nextDelay()):
+	case <-time.After(d):
 		return true
 	}
 }

@@ -13,6 +13,8 @@ import (
 const (
 	// silentAfter is how long the target may leave a heartbeat unanswered before the link counts as lost.
 	silentAfter = 20 * time.Second
+	// settling lets changes of state that come together share a commit. A short run then needs only its last.
+	settling = 50 * time.Millisecond
 	// partingPatience is how long a process that is ending waits for the target.
 	partingPatience = 2 * time.Second
 )
@@ -56,14 +58,15 @@ func (p *process) beat(ctx context.Context, ledger *apply.Ledger) error {
 	calls, interrupt := context.WithCancel(context.WithoutCancel(ctx))
 	defer interrupt()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(partingPatience, interrupt) })()
-	tick := time.NewTicker(apply.BeatInterval)
-	defer tick.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-tick.C:
+		case <-time.After(apply.BeatInterval - settling):
 		case <-p.restated:
+		}
+		if !pause(ctx, settling) {
+			return nil
 		}
 		call, cancel := context.WithTimeout(calls, silentAfter)
 		err := ledger.Beat(call, p.snapshot().published())
@@ -88,21 +91,19 @@ func (c Condition) published() apply.GroupState {
 	}
 }
 
-// flushTrace writes the queued events. Those that it cannot write stay queued.
+// flushTrace writes the queued events. If it cannot, they stay queued.
 func (p *process) flushTrace(ctx context.Context, ledger *apply.Ledger) error {
 	p.mu.Lock()
 	events := p.events
 	p.events = nil
 	p.mu.Unlock()
-	for i, e := range events {
-		if err := ledger.Trace(ctx, e); err != nil {
-			p.mu.Lock()
-			p.events = append(events[i:], p.events...)
-			p.mu.Unlock()
-			return err
-		}
+	err := ledger.Trace(ctx, events...)
+	if err != nil {
+		p.mu.Lock()
+		p.events = append(events, p.events...)
+		p.mu.Unlock()
 	}
-	return nil
+	return err
 }
 
 // release publishes how the process ends, and frees the group for a standby.
