@@ -135,3 +135,14 @@ func BenchmarkWrite(b *testing.B) {
 	}
 	b.ReportMetric(float64(3*len(rows)*b.N)/b.Elapsed().Seconds(), "rows/s")
 }
+
+func TestVirtualTable(t *testing.T) {
+	f := open(t, "CREATE VIRTUAL TABLE docs USING fts5(title, body)")
+	table := f.Table("docs")
+	f.OK(f.Do(rig.Insert(table, rig.Row("a", "red pen"), rig.Row("b", "blue pen"), rig.Row("c", "ink"))))
+	f.OK(f.Do(rig.Delete(table, rig.Keyless(2), rig.Row("a", "red pen"))))
+	f.holds("title", "docs('pen')", "b")
+	if names := rig.Must(f.Tables(t.Context())); !slices.Equal(names, []trail.Name{table.Name}) {
+		t.Errorf("got %v, want no shadow table", names)
+	}
+}
