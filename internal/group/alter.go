@@ -192,7 +192,9 @@ func (g Group) move(ctx context.Context, s Settings, c Change, a *Alteration, st
 		a.survey(source)
 	}
 	status.Place = placeOf(moved, time.Now())
-	status.Life, status.Held = status.enter(Condition{State: Stopped, Message: "altered. " + a.String()}, time.Now()), true
+	if status.State != Broken {
+		status.Life = status.enter(Condition{State: Stopped, Message: "altered. " + a.String()}, time.Now())
+	}
 	// The move stands even if it cannot be traced.
 	_ = t.ledger.Trace(ctx, apply.TraceEvent{Status: "ALTERED", Message: a.String(), Position: a.To})
 	return nil

@@ -71,6 +71,7 @@ func (p *process) beat(ctx context.Context, ledger *apply.Ledger) error {
 		call, cancel := context.WithTimeout(calls, silentAfter)
 		err := ledger.Beat(call, p.snapshot().published())
 		if err == nil {
+			p.confirmCheckpoint()
 			err = p.flushTrace(call, ledger)
 		}
 		if errors.Is(call.Err(), context.DeadlineExceeded) {
@@ -81,6 +82,15 @@ func (p *process) beat(ctx context.Context, ledger *apply.Ledger) error {
 		if err != nil && class != errpolicy.ClassBusy && class != errpolicy.ClassStorage && class != errpolicy.ClassDeadlock {
 			return err
 		}
+	}
+}
+
+// confirmCheckpoint keeps "Time Since Chkpt" low on an idle group, as monitors written for GoldenGate expect.
+func (p *process) confirmCheckpoint() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.status.Substate == Idle {
+		p.status.Checkpointed = time.Now()
 	}
 }
 
