@@ -98,7 +98,9 @@ func Start(ctx context.Context, h home.Home) (Info, error) {
 	} else if info.Status == group.Running {
 		return info, ErrRunning
 	}
-	if unit := systemd.ManagerUnit(ctx, h); unit != "" {
+	if unit, err := systemd.ManagerUnit(ctx, h); err != nil {
+		return Info{}, err
+	} else if unit != "" {
 		if err := unit.Start(ctx); err != nil {
 			return Info{}, err
 		}
@@ -130,7 +132,9 @@ func Start(ctx context.Context, h home.Home) (Info, error) {
 // its own unit, or else the manager. With neither, the group runs unsupervised.
 func Launcher(w io.Writer) group.Launcher {
 	return func(ctx context.Context, g group.Group) error {
-		if unit := systemd.GroupUnit(ctx, g.Home, g.Name); unit != "" {
+		if unit, err := systemd.GroupUnit(ctx, g.Home, g.Name); err != nil {
+			return err
+		} else if unit != "" {
 			fmt.Fprintf(w, "Sending START request to %s ...\n", unit)
 			return unit.Start(ctx)
 		}
@@ -145,7 +149,9 @@ func Launcher(w io.Writer) group.Launcher {
 
 // Hold keeps a group that is down from being restarted, by the manager or by its unit.
 func Hold(ctx context.Context, g group.Group) error {
-	if unit := systemd.GroupUnit(ctx, g.Home, g.Name); unit != "" {
+	if unit, err := systemd.GroupUnit(ctx, g.Home, g.Name); err != nil {
+		return err
+	} else if unit != "" {
 		if err := unit.Stop(ctx); err != nil {
 			return err
 		}

@@ -28,6 +28,8 @@ type member struct {
 	group.Group
 	ward
 	kind group.Kind
+	// unit is the one that supervised it when the manager last meant to act.
+	unit systemd.Unit
 	// unreadable says that its status could not be had, so nothing is done to it.
 	unreadable bool
 	resting    time.Time
@@ -81,7 +83,7 @@ func (m *manager) round(ctx context.Context) time.Time {
 				next = due
 			}
 		default:
-			if err := m.perform(ctx, g, act); err != nil && !errors.Is(err, group.ErrRunning) {
+			if err := m.perform(ctx, g, act); err != nil && ctx.Err() == nil && !errors.Is(err, group.ErrRunning) {
 				m.complain(g, err.Error())
 				g.resting = now.Add(restAfter)
 			}
@@ -123,7 +125,7 @@ func (m *manager) look(ctx context.Context, g *member, now time.Time) {
 		return
 	}
 	news := fmt.Sprintf("%s is %s: %s", g.Group, status.Label(), status.Message)
-	if act, due := g.plan(); act == launch && g.restarts {
+	if act, due := g.plan(); act == launch && g.restarts && g.unit == "" {
 		news += fmt.Sprintf("; failure %d of %d, next try at %s", status.Failures, g.retries, due.Format(time.DateTime))
 	}
 	m.log.Warn(news)
@@ -151,7 +153,11 @@ func (m *manager) perform(ctx context.Context, g *member, act action) error {
 	if act == forget {
 		return g.ResetFailures(ctx)
 	}
-	if unit := systemd.GroupUnit(ctx, m.home, g.Name); unit != "" {
+	unit, err := systemd.GroupUnit(ctx, m.home, g.Name)
+	if err != nil {
+		return err
+	}
+	if g.unit = unit; unit != "" {
 		g.boot = time.Time{}
 		return fmt.Errorf("%s supervises it, so the manager does not", unit)
 	}

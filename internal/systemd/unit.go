@@ -16,21 +16,25 @@ import (
 type Unit string
 
 // GroupUnit returns the cairn@ unit that supervises a group, or "" if none does.
-func GroupUnit(ctx context.Context, h home.Home, group string) Unit {
+func GroupUnit(ctx context.Context, h home.Home, group string) (Unit, error) {
 	return serving(ctx, h, "cairn@"+strings.ToLower(group)+".service", "cairn@"+strings.ToUpper(group)+".service")
 }
 
 // ManagerUnit returns the unit that supervises a home's manager, or "" if none does.
-func ManagerUnit(ctx context.Context, h home.Home) Unit { return serving(ctx, h, "cairn.service") }
+func ManagerUnit(ctx context.Context, h home.Home) (Unit, error) {
+	return serving(ctx, h, "cairn.service")
+}
 
 // serving returns the first of the units that works in the home and is enabled or in use.
-func serving(ctx context.Context, h home.Home, units ...string) Unit {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+func serving(ctx context.Context, h home.Home, units ...string) (Unit, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	args := []string{"show", "--property=Id,UnitFileState,ActiveState,WorkingDirectory,Environment", "--"}
 	out, err := exec.CommandContext(ctx, "systemctl", append(args, units...)...).Output()
-	if err != nil {
-		return "" // systemd does not run this machine
+	if ctx.Err() != nil {
+		return "", fmt.Errorf("ask systemd about %s: %w", units[0], ctx.Err())
+	} else if err != nil {
+		return "", nil //nolint:nilerr // systemd does not run this machine
 	}
 	for block := range strings.SplitSeq(string(out), "\n\n") {
 		unit := map[string]string{}
@@ -46,10 +50,10 @@ func serving(ctx context.Context, h home.Home, units ...string) Unit {
 		}
 		idle := unit["ActiveState"] == "inactive" || unit["ActiveState"] == "failed"
 		if (!idle || strings.HasPrefix(unit["UnitFileState"], "enabled")) && sameFolder(dir, string(h)) {
-			return Unit(unit["Id"])
+			return Unit(unit["Id"]), nil
 		}
 	}
-	return ""
+	return "", nil
 }
 
 func sameFolder(a, b string) bool {
