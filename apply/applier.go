@@ -261,7 +261,9 @@ func (o *op) failure(err *Error, rule errpolicy.Rule) *Failure {
 }
 
 func (f *Failure) diagnostic() Discard {
-	return Discard{Role: Diagnostic, Time: time.Now(), Record: f.Record, Route: f.Route, Changes: f.changes, Err: f.Err, Rule: f.Rule}
+	return Discard{
+		Role: Diagnostic, Time: time.Now(), Record: f.Record, Route: f.Route, Changes: f.changes, Err: f.Err, Rule: f.Rule,
+	}
 }
 
 // setsAside reports whether the failure's rule sets the whole transaction aside.

@@ -63,7 +63,7 @@ func startFeed(ctx context.Context, cfg *Config, b *binder, from Checkpoint) *fe
 // stop ends the feed and waits for it.
 func (f *feed) stop() {
 	f.cancel()
-	for range f.batches { //nolint:revive // draining
+	for range f.batches {
 	}
 }
 

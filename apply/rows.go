@@ -65,9 +65,9 @@ func (t *tablePlan) addRow(single string, several []byte, r row) int32 {
 
 // bucket returns the index of an image's bucket.
 func (p *planner) bucket(t *tablePlan, image trail.Row) (int32, error) {
-	single, doubted := p.keyOf(t, image, t.habit.bucket)
+	single, doubted := p.keyOf(t, image, t.bucket)
 	if doubted >= 0 {
-		t.habit.bucket = slices.DeleteFunc(slices.Clone(t.habit.bucket), func(c int) bool { return c == doubted })
+		t.bucket = slices.DeleteFunc(slices.Clone(t.bucket), func(c int) bool { return c == doubted })
 		return 0, errReplan
 	}
 	if i, ok := t.at(single, p.key); ok {

@@ -30,7 +30,7 @@ func (s *session) settle(ctx context.Context, b *batch) error {
 		return s.alone(ctx, b)
 	}
 	// The batch is cut before and after spans[at].
-	at := 0
+	var at int
 	if !s.skip {
 		err := s.attempt(ctx, b, &trial{})
 		if err == nil || lost(ctx, err) {

@@ -105,10 +105,10 @@ func (p *planner) survey(ctx context.Context, req planRequest) error {
 
 func (p *planner) question(q *questions, c *Change) error {
 	t, r := q.table, q.route
-	if t.habit.screen > 0 && t.screenable(c.After) {
+	if t.screen > 0 && t.screenable(c.After) {
 		q.images = append(q.images, c.After)
 	}
-	if t.habit.probe == 0 || t.tracking != tracked {
+	if t.probe == 0 || t.tracking != tracked {
 		return nil
 	}
 	if t.shadowed && slices.ContainsFunc(p.open, func(open *plan) bool { return open.tables[t.habit] != nil }) && t.earlier == nil {

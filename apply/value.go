@@ -86,14 +86,15 @@ func (c *Column) admit(text string) *Error {
 		return c.admitTime(text)
 	}
 	if c.RejectsNUL && strings.IndexByte(text, 0) >= 0 {
-		return Errorf(errpolicy.BadCharacter, "column %q cannot hold the NUL byte 0x00 in its value; REPLACEBADCHAR replaces it", c.Name)
+		return Errorf(errpolicy.BadCharacter,
+			"column %q cannot hold the NUL byte 0x00 in its value; REPLACEBADCHAR replaces it", c.Name)
 	}
 	return nil
 }
 
 func (c *Column) lostDigits() *Error {
-	return Errorf(errpolicy.PrecisionLost, "the number would lose digits in column %q of type %s; name the column in a COLMAP to round it",
-		c.Name, c.Type)
+	return Errorf(errpolicy.PrecisionLost,
+		"the number would lose digits in column %q of type %s; name the column in a COLMAP to round it", c.Name, c.Type)
 }
 
 // admitTime refuses a time of day for a date, and a zone other than UTC for a column without one.

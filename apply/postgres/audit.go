@@ -129,5 +129,6 @@ func orphaned(k *apply.ForeignKey, lock string) string {
 	if k.MatchFull {
 		applies = "num_nonnulls(" + commas(columns) + ") > 0"
 	}
-	return fmt.Sprintf("%s AND NOT EXISTS (SELECT FROM %s AS p WHERE %s%s)", applies, side(&k.Parent), strings.Join(tests, " AND "), lock)
+	return fmt.Sprintf("%s AND NOT EXISTS (SELECT FROM %s AS p WHERE %s%s)",
+		applies, side(&k.Parent), strings.Join(tests, " AND "), lock)
 }

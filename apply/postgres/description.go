@@ -158,7 +158,9 @@ func (d *description) table(e enforcement) (*apply.Table, error) {
 	}
 	d.addChecks(t)
 	for _, k := range d.Keys {
-		key := apply.ForeignKey{Name: k.Name, Child: k.Child.side(), Parent: k.Parent.side(), Audited: e == suppressed, MatchFull: k.MatchFull}
+		key := apply.ForeignKey{
+			Name: k.Name, Child: k.Child.side(), Parent: k.Parent.side(), Audited: e == suppressed, MatchFull: k.MatchFull,
+		}
 		if k.Child.Mine {
 			t.References = append(t.References, key)
 		}

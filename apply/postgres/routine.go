@@ -47,11 +47,11 @@ func (c *conn) routine(ctx context.Context, name trail.Name) (*routine, error) {
 	c.query(routineSQL, texts(oids[0]), func(v [][]byte) {
 		r.name, r.procedure = trail.Name{Schema: string(v[0]), Table: string(v[1])}, string(v[2]) == "t"
 		argument, mode := string(v[3]), string(v[4])
-		if v[5] != nil && strings.Contains("ibv", mode) {
+		if v[5] != nil && mode != "o" && mode != "t" {
 			d := columnDescription{Name: argument, OID: uint32(atoi(v[5])), Type: string(v[6]), Base: string(v[6]), Modifier: -1}
 			r.inputs = append(r.inputs, d.column())
 		}
-		if strings.Contains("obt", mode) {
+		if mode != "i" && mode != "v" {
 			r.outputs = append(r.outputs, argument)
 		}
 	})

@@ -41,10 +41,10 @@ func commas(list []string) string { return strings.Join(list, ", ") }
 // soughtType is the type in which a value is compared with a column. It never
 // has a length, since a cast would cut a long value where an assignment refuses it.
 func soughtType(c *apply.Column) string {
-	switch {
-	case c.Kind == trail.KindInt:
+	switch c.Kind {
+	case trail.KindInt:
 		return "bigint"
-	case c.Kind == trail.KindTimestamp || c.Kind == trail.KindTimestampTZ || c.Kind == trail.KindTime:
+	case trail.KindTimestamp, trail.KindTimestampTZ, trail.KindTime:
 		// The row holds the value as the column has rounded it.
 		word, rest, _ := strings.Cut(c.Base, " ")
 		return fmt.Sprintf("%s(%d) %s", word, c.Scale, rest)

@@ -21,17 +21,20 @@ var rareBreach = []string{"ALTER TABLE pgbench_accounts ADD CHECK (aid % 250 <> 
 
 const unbreached = "SELECT * FROM pgbench_accounts WHERE aid % 250 <> 0"
 
-// busyMaps give every table a FILTER and five expressions, which leave the values as they are.
-const busyMaps = `
-MAP public.pgbench_accounts, TARGET public.pgbench_accounts, FILTER (aid > 0), COLMAP (aid = aid,
-	bid = @COMPUTE(bid * 1), abalance = @IF(@COMPUTE(abalance + 1) > 0, @COMPUTE(abalance + 0), abalance), filler = @STRRTRIM(filler));
-MAP public.pgbench_tellers, TARGET public.pgbench_tellers, FILTER (tid > 0), COLMAP (tid = tid,
-	bid = @COMPUTE(bid * 1), tbalance = @IF(@COMPUTE(tbalance + 1) > 0, @COMPUTE(tbalance + 0), tbalance), filler = @STRRTRIM(filler));
-MAP public.pgbench_branches, TARGET public.pgbench_branches, FILTER (bid > 0), COLMAP (bid = @COMPUTE(bid * 1),
-	bbalance = @IF(@COMPUTE(bbalance + 1) > 0, @COMPUTE(bbalance + 0), bbalance), filler = @STRRTRIM(filler));
-MAP public.pgbench_history, TARGET public.pgbench_history, FILTER (aid > 0), COLMAP (USEDEFAULTS, tid = @COMPUTE(tid + 0),
-	bid = @COMPUTE(bid * 1), aid = @NUMSTR(@STRCAT(aid, '')), delta = @IF(delta > 0, delta, @COMPUTE(delta - 0)), filler = @STRUP(filler));
-MAP public.done, TARGET public.done;`
+// busyMaps give every table a FILTER and a COLMAP of up to seven function calls, which leave the values as they are.
+var busyMaps = busyMap("accounts", "aid", "abalance") + busyMap("tellers", "tid", "tbalance") +
+	busyMap("branches", "bid", "bbalance") + busyMap("history", "aid", "delta") + "MAP public.done, TARGET public.done;"
+
+func busyMap(table, key, amount string) string {
+	bid := "bid = @NUMSTR(@STRCAT(bid, '')), "
+	if key == "bid" {
+		bid = ""
+	}
+	return fmt.Sprintf(`MAP public.pgbench_%[1]s, TARGET public.pgbench_%[1]s, FILTER (%[2]s > 0),
+		COLMAP (USEDEFAULTS, %[2]s = @COMPUTE(%[2]s * 1), %[4]sfiller = @STRUP(filler),
+			%[3]s = @IF(@COMPUTE(%[3]s + 1) > 0, @COMPUTE(%[3]s + 0), %[3]s));
+		`, table, key, amount, bid)
+}
 
 func manyMaps() string {
 	var maps strings.Builder
@@ -43,14 +46,14 @@ func manyMaps() string {
 
 var adversities = []replicat{
 	{name: "90% of updates miss, HANDLECOLLISIONS", params: "HANDLECOLLISIONS", spoil: mostMissing, compared: remaining},
-	{name: "90% of updates miss, REPERROR (1403, IGNORE)", params: "REPERROR (1403, IGNORE)", spoil: mostMissing, compared: remaining},
+	{name: "90% of updates miss, IGNORE", params: "REPERROR (1403, IGNORE)", spoil: mostMissing, compared: remaining},
 	{name: "90% of updates miss, INSERTMISSINGUPDATES", params: "INSERTMISSINGUPDATES", spoil: mostMissing, compared: []string{
 		"SELECT * FROM pgbench_accounts WHERE abalance <> 0", "TABLE pgbench_tellers", "TABLE pgbench_history",
 	}},
 	{name: "1 in 1,000 breaks a CHECK, DISCARD", params: "REPERROR (DEFAULT, DISCARD)", spoil: rareBreach, compared: []string{
 		unbreached, "TABLE pgbench_tellers", "TABLE pgbench_history",
 	}},
-	{name: "1 in 1,000 breaks a CHECK, TRANSDISCARD", params: "REPERROR (DEFAULT, TRANSDISCARD)", spoil: rareBreach, compared: []string{
+	{name: "1 in 1,000 breaks a CHECK, TRANSDISCARD", params: "REPERROR 2290 TRANSDISCARD", spoil: rareBreach, compared: []string{
 		unbreached, "SELECT * FROM pgbench_history WHERE aid % 250 <> 0 OR current_database() = '" + targetDB + "'",
 	}},
 	{name: "5 ms round trip", delay: 5 * time.Millisecond},

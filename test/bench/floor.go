@@ -57,8 +57,10 @@ func (b *backlog) stage(table string) ([]string, error) {
 	}
 	const same = "({s.key}) = ({t.key})"
 	err = b.exec(b.targetURL(), "SET work_mem = '512MB'", fill(`
-		CREATE UNLOGGED TABLE stage.{t}_new AS SELECT * FROM stage.{t} s WHERE NOT EXISTS (SELECT FROM {t} t WHERE `+same+`) ORDER BY {key};
-		CREATE UNLOGGED TABLE stage.{t}_gone AS SELECT * FROM {t} t WHERE NOT EXISTS (SELECT FROM stage.{t} s WHERE `+same+`) ORDER BY {key};
+		CREATE UNLOGGED TABLE stage.{t}_new AS SELECT * FROM stage.{t} s
+			WHERE NOT EXISTS (SELECT FROM {t} t WHERE `+same+`) ORDER BY {key};
+		CREATE UNLOGGED TABLE stage.{t}_gone AS SELECT * FROM {t} t
+			WHERE NOT EXISTS (SELECT FROM stage.{t} s WHERE `+same+`) ORDER BY {key};
 		CREATE UNLOGGED TABLE stage.{t}_changed AS SELECT s.* FROM stage.{t} s JOIN {t} t ON `+same+` WHERE s.* <> t.* ORDER BY {s.key};
 		DROP TABLE stage.{t}; ANALYZE stage.{t}_gone, stage.{t}_changed`))
 	return []string{

@@ -65,7 +65,8 @@ func (l *lab) footprint(w workload) (string, error) {
 		return time.Since(began), err
 	})
 	return fmt.Sprintf("%d changes; Extract %d MB, Replicat %d MB at %s; reading alone %s; start and exit at the trail's end %d ms",
-		b.changes, b.capturing.resident, applied.resident, rate(b.changes, applied.wall), rate(b.changes, read), restart.Milliseconds()), err
+		b.changes, b.capturing.resident, applied.resident, rate(b.changes, applied.wall),
+		rate(b.changes, read), restart.Milliseconds()), err
 }
 
 // initialLoad compares INITIALLOAD, from the start of both groups to the target's commit, with pg_dump piped to psql.

@@ -23,7 +23,8 @@ var (
 )
 
 func (l *lab) mainPeers() []peer {
-	return []peer{builtIn, defaults, endToEnd, replicat{name: "NOBATCHSQL", params: "NOBATCHSQL"}.peer(), {"floor", (*backlog).floor}}
+	serial := replicat{name: "NOBATCHSQL", params: "NOBATCHSQL"}.peer()
+	return []peer{builtIn, defaults, endToEnd, serial, {"floor", (*backlog).floor}}
 }
 
 func (l *lab) shapePeers() []peer { return []peer{builtIn, defaults} }

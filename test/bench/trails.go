@@ -183,7 +183,7 @@ func (l *lab) trailMeasures() error {
 			return rate(importedChanges, took), err
 		}},
 		{"that trail into PostgreSQL", func(l *lab) (string, error) { return l.applyImported(1, l.newPostgres) }},
-		{"the same with updates of 512 different column sets", func(l *lab) (string, error) { return l.applyImported(0.4, l.newPostgres) }},
+		{"with 512 different column sets", func(l *lab) (string, error) { return l.applyImported(0.4, l.newPostgres) }},
 		{"that trail into SQLite", func(l *lab) (string, error) { return l.applyImported(1, l.newSQLite) }},
 		{"trail write to target commit, at 1,000 transactions a second", (*lab).latency},
 	})

@@ -36,8 +36,9 @@ var mainWorkloads = []workload{
 		transactions: 75_000,
 	},
 	{
-		name:  "small inserts",
-		setup: `CREATE TABLE events (id bigint PRIMARY KEY, account int NOT NULL, at timestamptz NOT NULL, kind text, amount numeric(12,2))`,
+		name: "small inserts",
+		setup: `CREATE TABLE events (id bigint PRIMARY KEY, account int NOT NULL, at timestamptz NOT NULL,
+			kind text, amount numeric(12,2))`,
 		traffic: `INSERT INTO events SELECT i * 3 + g, ` + pick(1e5) + `, clock_timestamp(), 'kind ' || g, random() * 1000
 			FROM generate_series(0, 2) g;`,
 		transactions: 130_000,
