@@ -162,12 +162,25 @@ func (a *applier) update(ctx context.Context, o *op, r *route, c *Change, old tr
 	case !r.handles(o):
 		return r.errDuplicate()
 	}
-	// Moving the old row, rather than overwriting the other, keeps the columns that the record leaves out.
+	return a.replace(ctx, o, r, c, old, other)
+}
+
+// replace deletes an update's row, and gives its values to the other row that
+// has the new key. That one is never deleted, since it may have children.
+func (a *applier) replace(ctx context.Context, o *op, r *route, c *Change, old, other trail.Row) error {
 	a.tally.count(r, updateCollided)
-	if err := a.put(ctx, o, r, Delete, other, nil); err != nil {
+	values, whole := r.wholeRow(c, old)
+	if !whole {
+		kept, err := a.store.read(ctx, r, old, r.Collisions.Complete)
+		if err != nil {
+			return err
+		}
+		values = overlay(values, kept)
+	}
+	if err := a.put(ctx, o, r, Delete, old, nil); err != nil {
 		return err
 	}
-	return a.put(ctx, o, r, Update, old, c.After)
+	return a.put(ctx, o, r, Update, other, values)
 }
 
 // setsNothing reports whether an update's values are only those that find its row.
