@@ -50,4 +50,5 @@ type Database struct {
 // Run runs the whole suite.
 func Run(t *testing.T, s Subject) {
 	t.Run("faults", func(t *testing.T) { s.check(t, s.faults()) })
+	t.Run("property", s.property)
 }

@@ -55,7 +55,7 @@ func (g *Group) outcome(end error) outcome {
 		o.journal = append(o.journal, g.entry(d))
 	}
 	for _, c := range g.commits {
-		o.add(c)
+		o.record(c)
 	}
 	if failure, ok := errors.AsType[*apply.Failure](end); ok {
 		o.abend, o.failed.txn = failure.Err.Code.Number, g.trail.bounds[failure.Txn.Start]+1
@@ -79,17 +79,18 @@ func (g *Group) entry(d apply.Discard) entry {
 	return e
 }
 
-func (o *outcome) add(c apply.Commit) {
+func (o *outcome) record(c apply.Commit) {
 	for _, t := range c.Tables {
-		if t.Counts != (apply.Counts{}) {
-			sum := o.counts[bare(t.Target.Table)]
-			sum.Add(t.Counts)
-			o.counts[bare(t.Target.Table)] = sum
-		}
+		o.count(bare(t.Target.Table), t.Counts)
 	}
 	for _, e := range c.Errors {
 		o.errors[fmt.Sprint(bare(e.Target.Table), " ", e.Number, " ", e.Action)] += e.Count
 	}
+}
+
+func (o *outcome) count(table string, more apply.Counts) {
+	more.Add(o.counts[table])
+	o.counts[table] = more
 }
 
 // bare returns a table's name without its schema, in lower case.
