@@ -34,7 +34,7 @@ func serving(ctx context.Context, h home.Home, units ...string) (Unit, error) {
 	if ctx.Err() != nil {
 		return "", fmt.Errorf("ask systemd about %s: %w", units[0], ctx.Err())
 	} else if err != nil {
-		return "", nil //nolint:nilerr // systemd does not run this machine
+		return "", nil // systemd does not run this machine
 	}
 	for block := range strings.SplitSeq(string(out), "\n\n") {
 		unit := map[string]string{}
