@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -73,7 +72,7 @@ func (h *replayHistory) read(ctx context.Context, to Checkpoint) error {
 			u.doubt = cmp.Or(u.doubt, fmt.Sprintf("the trail cannot be read from it to the checkpoint (%v), "+
 				"so a later change to its row cannot be ruled out", gap))
 		}
-		h.skipStarts(h.cursor.Position())
+		h.skipGap(h.cursor.Position(), gap)
 		h.found = nil
 		h.close()
 	}
@@ -85,10 +84,7 @@ func (h *replayHistory) start() bool {
 	for len(h.starts) > 0 {
 		at := h.starts[0].Txn.Start
 		cursor, err := h.open(at)
-		if _, missing := errors.AsType[*trail.MissingFileError](err); missing {
-			at.RBA = math.MaxInt64
-		}
-		if h.skipStarts(trail.Position{Seqno: at.Seqno, RBA: min(at.RBA, math.MaxInt64-1) + 1}); err == nil {
+		if h.skipGap(trail.Position{Seqno: at.Seqno, RBA: at.RBA + 1}, err); err == nil {
 			h.cursor = cursor
 			return true
 		}
@@ -96,8 +92,13 @@ func (h *replayHistory) start() bool {
 	return false
 }
 
-// skipStarts forgets the starts before a position.
-func (h *replayHistory) skipStarts(at trail.Position) {
+// skipGap forgets the starts before a position, and those that an error met there puts out of reach.
+func (h *replayHistory) skipGap(at trail.Position, gap error) {
+	if missing, ok := errors.AsType[*trail.MissingFileError](gap); ok && missing.Seqno >= at.Seqno {
+		at = trail.Position{Seqno: missing.Seqno + 1}
+	} else if errors.Is(gap, trail.ErrEnd) {
+		h.starts = nil
+	}
 	for len(h.starts) > 0 && h.starts[0].Txn.Start.Compare(at) < 0 {
 		h.starts = h.starts[1:]
 	}
