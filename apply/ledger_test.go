@@ -160,6 +160,22 @@ func TestLedgerSeesOrFencesACommitInFlight(t *testing.T) {
 	})
 }
 
+func TestLedgerEvictsAPausedOwnerThatHoldsTheLock(t *testing.T) {
+	target, err := postgres.New(apply.TargetOptions{URL: pgtest.NewDatabase(t).URL, Group: "rep1"})
+	b := ledgerBench{T: t, target: target}
+	b.must(err)
+	paused, first := b.acquire()
+	conn, err := b.begin(paused.Advance(first, movedTo(first, 100)))
+	b.must(err)
+	ctx, cancel := context.WithTimeout(b.Context(), time.Minute)
+	defer cancel()
+	got, err := b.open().Acquire(ctx, apply.AcquireOptions{Lease: 200 * time.Millisecond})
+	b.must(err)
+	if err := conn.Commit(ctx); err == nil || got.Position != first.Position {
+		b.Fatalf("the paused owner's commit gave %v, and the new owner starts at %s", err, got.Position)
+	}
+}
+
 func TestLedgerRefusesAnotherTrail(t *testing.T) {
 	onEachLedger(t, func(b ledgerBench) {
 		owner, _ := b.acquire()
@@ -246,7 +262,8 @@ func TestLedgerRefusesANewerFormat(t *testing.T) {
 			Verb: apply.Update, Table: table, Set: []int{1}, Where: apply.Where{Match: []int{0}, Unique: true},
 			Rows: []apply.Write{{Old: row, New: row}},
 		})
-		if _, err := l.Checkpoint(b.Context()); apply.ClassOf(err) != errpolicy.ClassSetup || !strings.Contains(err.Error(), "upgrade") {
+		_, err := l.Checkpoint(b.Context())
+		if apply.ClassOf(err) != errpolicy.ClassSetup || !strings.Contains(err.Error(), "upgrade") {
 			b.Fatalf("got %v", err)
 		}
 	})

@@ -53,11 +53,13 @@ func (p *replayPass) settle(ctx context.Context, units []*replayUnit) error {
 
 // verdictIn returns the *Error in err's chain, unless that is a passing fault, which says nothing about a record.
 func verdictIn(err error) *Error {
-	e, ok := errors.AsType[*Error](err)
-	if ok && (e.Code.Class == errpolicy.ClassRecord || e.Code.Class == errpolicy.ClassOther || e.Code.Class == errpolicy.ClassSetup) {
+	switch ClassOf(err) {
+	case errpolicy.ClassRecord, errpolicy.ClassOther, errpolicy.ClassSetup:
+		e, _ := errors.AsType[*Error](err)
 		return e
+	default:
+		return nil
 	}
-	return nil
 }
 
 // fail notes an error that no one entry is known to have caused.

@@ -195,7 +195,8 @@ func (e *replayEntry) routeAmong(routes []*route) *route {
 		return same[i]
 	}
 	// A table's only MAP may have had its target's name put right.
-	if n := e.Code.Number; len(routes) == 1 && e.place.fans == 1 && (n == errpolicy.TableMissing || n == errpolicy.ProcedureMissing) {
+	wasMissing := e.Code.Number == errpolicy.TableMissing || e.Code.Number == errpolicy.ProcedureMissing
+	if wasMissing && len(routes) == 1 && e.place.fans == 1 {
 		return routes[0]
 	}
 	return nil

@@ -26,9 +26,12 @@ type watchedTable struct {
 
 // related returns the watched tables that share rows with a route's target.
 func (w rowWatch) related(r *route) []*watchedTable {
+	if !r.Target.Partitioned && len(r.Target.Ancestors) == 0 {
+		return nil
+	}
 	var tables []*watchedTable
 	for name, t := range w {
-		if r.Target != nil && (slices.Contains(r.Target.Ancestors, name) || slices.Contains(t.ancestors, r.TargetName)) {
+		if slices.Contains(r.Target.Ancestors, name) || slices.Contains(t.ancestors, r.TargetName) {
 			tables = append(tables, t)
 		}
 	}
@@ -36,7 +39,7 @@ func (w rowWatch) related(r *route) []*watchedTable {
 }
 
 func (w rowWatch) watches(r *route) bool {
-	return r.Target != nil && (w[r.TargetName] != nil || (r.Target.Partitioned || len(r.Target.Ancestors) > 0) && w.related(r) != nil)
+	return r.Target != nil && (w[r.TargetName] != nil || w.related(r) != nil)
 }
 
 // watch starts looking out for changes to an entry's rows.
@@ -73,11 +76,9 @@ func (w rowWatch) changed(o op) {
 		return
 	}
 	// A truncate names the partition, and other changes the whole table.
-	if target := o.route.Target; target.Partitioned || len(target.Ancestors) > 0 {
-		for _, t := range w.related(o.route) {
-			if t.truncates = o.overtakes(t.truncates); o.truncates() {
-				t.all = o.overtakes(t.all)
-			}
+	for _, t := range w.related(o.route) {
+		if t.truncates = o.overtakes(t.truncates); o.truncates() {
+			t.all = o.overtakes(t.all)
 		}
 	}
 	t := w[o.route.TargetName]
@@ -187,6 +188,9 @@ func appendRowNames(names []string, scope string, old, next trail.Row, width int
 // appendIdentity spells a key's value as the engine compares it. Where that is
 // in doubt, it errs towards taking two values for one, which only holds an entry.
 func (c *Column) appendIdentity(dst []byte, v trail.Value) []byte {
+	if v.State != trail.Present {
+		return append(dst, '-')
+	}
 	text, sure := c.canonical(v.Text)
 	if !sure {
 		text = strings.ToLower(strings.TrimSpace(v.Text))
@@ -196,5 +200,5 @@ func (c *Column) appendIdentity(dst []byte, v trail.Value) []byte {
 			text = t.UTC().String()
 		}
 	}
-	return strconv.AppendQuote(append(dst, byte(v.State)), text)
+	return strconv.AppendQuote(dst, text)
 }

@@ -146,12 +146,8 @@ func isOddInName(r rune) bool {
 	return r != '_' && r != '$' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
 }
 
-// Printable returns text as it is if that can neither break a line nor steer a terminal, and otherwise quoted and escaped.
-func Printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return (r < ' ' || r > '~') && (r == utf8.RuneError || !unicode.IsPrint(r)) }) {
-		return strconv.Quote(text)
-	}
-	return text
+func isUnprintable(r rune) bool {
+	return (r < ' ' || r > '~') && (r == utf8.RuneError || !unicode.IsPrint(r))
 }
 
 func (e *entry) add(words string) *entry {
@@ -159,8 +155,13 @@ func (e *entry) add(words string) *entry {
 	return e
 }
 
-// text adds what a user or a database wrote.
-func (e *entry) text(text string) *entry { return e.add(Printable(text)) }
+// text adds what a user or a database wrote: quoted and escaped, if it could break a line or steer a terminal.
+func (e *entry) text(text string) *entry {
+	if strings.ContainsFunc(text, isUnprintable) {
+		return e.add(strconv.Quote(text))
+	}
+	return e.add(text)
+}
 
 func (e *entry) number(n int64) *entry {
 	e.b = strconv.AppendInt(e.b, n, 10)

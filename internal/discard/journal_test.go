@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -203,10 +202,42 @@ func TestPurgeAndCalendar(t *testing.T) {
 }
 
 func TestFullDiskPasses(t *testing.T) {
-	err := (&Journal{}).classify(&os.PathError{Op: "write", Err: syscall.ENOSPC})
-	if apply.ClassOf(err) != errpolicy.ClassStorage {
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("this system has no /dev/full")
+	}
+	o := Options{Path: filepath.Join(t.TempDir(), "rep1.dsc")}
+	must(t, os.Symlink("/dev/full", o.Path))
+	j := open(t, o)
+	must(t, j.Append(batchOf(1, 2)))
+	if err := j.Settle(2); apply.ClassOf(err) != errpolicy.ClassStorage {
 		t.Fatalf("got %v, want an error of ClassStorage", err)
 	}
+	must(t, errors.Join(os.Remove(o.Path), j.Settle(2), j.Close()))
+	wantEntries(t, o.Path, batchOf(1, 2))
+}
+
+func FuzzStagingFile(f *testing.F) {
+	o := Options{Path: filepath.Join(f.TempDir(), "rep1.dsc")}
+	j := open(f, o)
+	path := j.stage.file.Name()
+	must(f, errors.Join(j.Append(batchOf(1, 2)), j.Close()))
+	seed, err := os.ReadFile(path)
+	must(f, err)
+	f.Add(seed)
+	f.Add(append([]byte(stageMagic+"\x02"), seed[8:]...))
+	f.Fuzz(func(t *testing.T, staged []byte) {
+		must(t, os.WriteFile(path, staged, 0o600))
+		j, err := OpenJournal(Options{Path: o.Path, Group: "rep1"})
+		if newer := len(staged) > headerSize && string(staged[:7]) == stageMagic && staged[7] > stageVersion; newer != (err != nil) {
+			t.Fatalf("got %v for a file that starts with %.8q", err, staged)
+		}
+		if err == nil {
+			must(t, errors.Join(j.Settle(2), j.Close()))
+		}
+	})
+}
+
+func TestFolderIsNoDiscardFile(t *testing.T) {
 	if _, err := OpenJournal(Options{Path: t.TempDir()}); apply.ClassOf(err) != errpolicy.ClassSetup {
 		t.Fatalf("got %v for a folder, want an error of ClassSetup", err)
 	}
