@@ -50,5 +50,7 @@ type Database struct {
 // Run runs the whole suite.
 func Run(t *testing.T, s Subject) {
 	t.Run("faults", func(t *testing.T) { s.check(t, s.faults()) })
+	t.Run("rules", func(t *testing.T) { s.check(t, s.rules()) })
+	t.Run("sessions", s.sessions)
 	t.Run("property", s.property)
 }

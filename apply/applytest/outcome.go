@@ -137,3 +137,11 @@ func keysOf[M ~map[string]V, V any](a, b M) []string {
 	slices.Sort(keys)
 	return slices.Compact(keys)
 }
+
+// Discarded fails the test unless the target and the discard file each have so many records.
+func (g *Group) Discarded(want int) {
+	g.fixture.Helper()
+	if _, stored := g.stored(); len(stored) != want || len(g.journal) != want {
+		g.fixture.Errorf("the target has %d discards and the file %d, want %d", len(stored), len(g.journal), want)
+	}
+}
