@@ -17,6 +17,8 @@ type attempt struct {
 	trial *trial
 	// serial applies ops one at a time. Its tally also gathers those of the plans.
 	serial applier
+	// splits says that the attempt ends inside its transaction.
+	splits bool
 }
 
 // attempt applies a batch, and the further pieces of its transaction, and commits. It rolls back on any error.
@@ -36,7 +38,7 @@ func (s *session) attempt(ctx context.Context, b *batch, tr *trial) error {
 	if err != nil {
 		return s.rollback(ctx, tx, s.at, err)
 	}
-	s.at, s.suspects = at, tx.auditor.suspects
+	s.at, s.suspects, s.midway = at, tx.auditor.suspects, a.splits
 	return nil
 }
 
@@ -59,6 +61,7 @@ func (a *attempt) run(ctx context.Context, b *batch) (Checkpoint, error) {
 		}
 		// A transaction that is set aside goes to its end, whatever MAXTRANSOPS says.
 		if !b.more || b.split && verdict == nil {
+			a.splits = b.more
 			return a.commit(ctx, a.tx, a.at, ending{tally: &a.serial.tally, batch: b, records: records})
 		}
 		records += int64(b.spans[0].records)

@@ -60,7 +60,7 @@ func (s *session) next(ctx context.Context) (*batch, error) {
 	var deferred *batch
 	for {
 		select {
-		case <-s.Stop:
+		case <-s.stopBetween():
 			return nil, errStopped
 		default:
 		}
@@ -93,7 +93,7 @@ func (s *session) next(ctx context.Context) (*batch, error) {
 			if err := s.land(ctx); err != nil {
 				return nil, err
 			}
-		case <-s.Stop:
+		case <-s.stopBetween():
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

@@ -22,6 +22,16 @@ type engine struct {
 	discards atomic.Int64
 	// suspects are the violations that committed parts of a split transaction have left open.
 	suspects []*inquiry
+	// midway says that the last commit split a transaction.
+	midway bool
+}
+
+// stopBetween is Stop, unless that must wait for the end of a split transaction.
+func (e *engine) stopBetween() <-chan struct{} {
+	if e.midway {
+		return nil
+	}
+	return e.Stop
 }
 
 // errStale says that the target's schema has changed under the routes.

@@ -21,7 +21,7 @@ func (s *session) settle(ctx context.Context, b *batch) error {
 		return nil
 	}
 	select {
-	case <-s.Stop:
+	case <-s.stopBetween():
 		return errStopped
 	default:
 	}
