@@ -214,7 +214,7 @@ func (a *applier) setAside(ctx context.Context, b *batch, s *span, verdict *Fail
 		o := &b.ops[i]
 		if verdict.Rule.Action == errpolicy.TransException {
 			if err := a.except(ctx, o, verdict.Err, verdict.Rule); err != nil {
-				return err
+				return verdict.explain(err)
 			}
 			continue
 		}
@@ -229,6 +229,17 @@ func (a *applier) setAside(ctx context.Context, b *batch, s *span, verdict *Fail
 		note(Discard{Role: Context, Time: time.Now(), Record: s.commit, Err: verdict.Err, Rule: verdict.Rule})
 	}
 	return nil
+}
+
+// explain makes the abend of a transaction's exceptions name the record whose error set it aside.
+func (f *Failure) explain(err error) error {
+	abend, ok := errors.AsType[*Failure](err)
+	if !ok || abend.Err != f.Err {
+		return err
+	}
+	named := *f
+	named.Rule, named.Why = abend.Rule, abend.Why
+	return &named
 }
 
 // noteVerdict counts the error that sets a transaction aside, and notes its record.
