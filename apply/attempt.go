@@ -56,6 +56,9 @@ func (a *attempt) run(ctx context.Context, b *batch) (Checkpoint, error) {
 			a.noteRoutes(b.ops[lo:hi])
 			err = a.narrow(ctx, b, lo, hi)
 		}
+		if err == nil {
+			err = a.checkRefusals(ctx, &a.serial.tally)
+		}
 		if err != nil {
 			return a.at, err
 		}

@@ -142,6 +142,9 @@ func (s *session) dispatch(ctx context.Context, b *batch) error {
 		}
 		p, err := s.habits.makePlan(ctx, req)
 		if err == nil {
+			if err := s.checkRefusals(ctx, &p.tally); err != nil {
+				return cmp.Or(s.drain(ctx), err)
+			}
 			return s.launch(ctx, b, p)
 		}
 		if lost(ctx, err) {

@@ -180,6 +180,17 @@ func (s *session) checkSchema(ctx context.Context) error {
 	})
 }
 
+// checkRefusals checks the schema if a rule has acted on more than a missing
+// row, so that no record is set aside for a limit that the user has just lifted.
+func (s *session) checkRefusals(ctx context.Context, t *tally) error {
+	for i := range t.events {
+		if e := &t.events[i]; e.outcome == decided && e.number != int32(errpolicy.RowMissing) {
+			return s.checkSchema(ctx)
+		}
+	}
+	return nil
+}
+
 // reread starts the feed again at the checkpoint.
 func (s *session) reread(ctx context.Context) {
 	s.feed.stop()
