@@ -90,6 +90,19 @@ func (s Subject) keyFaults() []example {
 		name: "one key in two spellings", schema: plainTable, params: discardAll,
 		script: "insert t #1|a; update t 0#1 0#1|b; insert t #1.0|c", want: "t #1|b", discards: "t#1",
 	}, {
+		name: "one table by two keys", given: "t #1|a#",
+		schema: "CREATE TABLE t (id INTEGER PRIMARY KEY, u VARCHAR(9) NOT NULL UNIQUE); CREATE TABLE s (id INTEGER, u VARCHAR(9))",
+		params: discardAll + "MAP src.t, TARGET tgt.t;\nMAP src.s, TARGET tgt.t, KEYCOLS (u);",
+		script: "update t #1 #1|b#; update s #1|b# #2|b#; update t #2 #2|c#; delete s #2|b#; insert t #1|b#",
+		want:   "t #1|b# #2|c#", discards: "t#1403",
+	}, {
+		name: "KEYCOLS that are not unique", schema: keylessTable, params: discardAll + "MAP src.t, TARGET tgt.t, KEYCOLS (a);",
+		script: "insert t #1|x; update t #1|- #2|-; insert t #1|y; update t #2|- #2|z; delete t #1|-; delete t #1|-",
+		want:   "t #2|z", discards: "t#1403",
+	}, {
+		name: "key that is no number", schema: plainTable, params: "REPERROR (DEFAULT, IGNORE)", given: "t #1|a",
+		script: "update t #1 #1|b; update t x# x#|c; update t #1 #1|d", want: "t #1|d", counts: &apply.Counts{Updates: 2, Ignores: 1},
+	}, {
 		name: "identity column", skip: unless(s.Identity != "", "identity columns"),
 		schema: "CREATE TABLE t (id INTEGER " + s.Identity + " PRIMARY KEY, v VARCHAR(3))",
 		script: "insert t #41|a; commit; update t #41 #41|b", want: "t #41|b",

@@ -22,7 +22,7 @@ type history struct {
 	model
 	given        contents
 	transactions []transaction
-	// clean says that no record meets an error, collision or conflict, and reuses that unique values pass between rows.
+	// clean says that no record meets an error, collision or conflict, and reuses that rows change unique values.
 	clean, reuses bool
 
 	dice
@@ -168,6 +168,9 @@ func (h *history) change(t *shape) trail.Record {
 		rec.Op, rec.After = trail.OpDelete, nil
 	default:
 		rec.Op, rec.After = trail.OpUpdate, h.row(t, h.movedKey(t, key))
+	}
+	if t == item && rec.Op == trail.OpUpdate && !h.reuses {
+		rec.After[2] = rec.Before[2]
 	}
 	// Filters, conflicts and keyless rows need whole images.
 	if rec.Before != nil && t != word && t != stock && t != heap {

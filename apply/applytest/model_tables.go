@@ -12,12 +12,12 @@ import (
 const modelSchema = `
 CREATE TABLE parent (id INTEGER PRIMARY KEY, n INTEGER NOT NULL CHECK (n >= 0), v VARCHAR(4));
 CREATE TABLE child (id INTEGER PRIMARY KEY, n INTEGER, pid INTEGER REFERENCES parent (id));
-CREATE TABLE item (id INTEGER PRIMARY KEY, n INTEGER CHECK (n >= 0), u VARCHAR(8) UNIQUE);
-CREATE TABLE pair (a INTEGER, b INTEGER, n INTEGER, hi INTEGER, PRIMARY KEY (a, b), CHECK (n <= hi));
+CREATE TABLE item (id {key} PRIMARY KEY, n INTEGER CHECK (n >= 0), u VARCHAR(8) UNIQUE);
+CREATE TABLE pair (a INTEGER, b {key}, n INTEGER, hi INTEGER, PRIMARY KEY (a, b), CHECK (n <= hi));
 CREATE TABLE word (k VARCHAR(8) PRIMARY KEY, n INTEGER NOT NULL, v VARCHAR(4));
 CREATE TABLE twin (k VARCHAR(8) PRIMARY KEY, n INTEGER CHECK (n >= 0), v VARCHAR(4));
 CREATE TABLE heap (n INTEGER CHECK (n >= 0), v VARCHAR(4));
-CREATE TABLE stock (id INTEGER PRIMARY KEY, n INTEGER NOT NULL CHECK (n >= 0), v VARCHAR(4));
+CREATE TABLE stock (id {key} PRIMARY KEY, n INTEGER NOT NULL CHECK (n >= 0), v VARCHAR(4));
 CREATE TABLE failed (csn INTEGER, origin VARCHAR(20), err INTEGER)`
 
 // shape is a table of the model. Column n follows the key, and one more follows that.

@@ -36,7 +36,9 @@ func (s Subject) property(t *testing.T) {
 	first, last := seeds(t)
 	for seed := first; seed <= last; seed++ {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
-			f := s.Open(t, modelSchema)
+			// The planner cannot tell rows apart by a float, and has to take another way.
+			floatKeys := seed%4 == 3
+			f := s.Open(t, strings.ReplaceAll(modelSchema, "{key}", either(floatKeys, "DOUBLE PRECISION", "INTEGER")))
 			sources := map[*shape]*trail.Table{}
 			for _, table := range []*shape{parent, child, item, pair, word, heap, stock} {
 				sources[table] = f.source(table.name)

@@ -190,8 +190,8 @@ func TestAlterWhileRunning(t *testing.T) {
 			{"ALTER TABLE t ALTER v TYPE varchar(3)", "insert s 2|abc|2|-"},
 			{"ALTER TABLE t ADD c int", "insert s 3|c|3|30"},
 			{"ALTER TABLE t ALTER id TYPE bigint", "update s 3 3000000000|-|-|-"},
-			{"ALTER TABLE t ALTER n TYPE numeric(5,0)", "insert s 4|d|4.5|-"},
-			{"ALTER TABLE t ADD CHECK (c < 50)", "update s 1 1|-|-|99; update s 1 1|-|-|10"},
+			{"ALTER TABLE t ALTER n TYPE numeric(6,3)", "insert s 4|d|4.125|-"},
+			{"ALTER TABLE t ADD CHECK (c < 50)", "update s 1 1|-|-|10; update s 2 2|-|-|99"},
 		} {
 			f.Await("the trail's end", g.CaughtUp)
 			f.Exec(step[0])
@@ -199,7 +199,25 @@ func TestAlterWhileRunning(t *testing.T) {
 		}
 		f.Await("the trail's end", g.CaughtUp)
 		f.OK(stop())
-		f.Holds("t", "1|a|1|10 2|abc|2|NULL 3000000000|c|3|30")
-		g.Discarded(2)
+		f.Holds("t", "1|a|1.000|10 2|abc|2.000|NULL 3000000000|c|3.000|30 4|d|4.125|NULL")
+		g.Discarded(1)
+	})
+}
+
+func TestSequencesAndTriggersShowSourceOrder(t *testing.T) {
+	const tables = `CREATE TABLE t (id int PRIMARY KEY, v int); CREATE TABLE u (id int PRIMARY KEY);
+		CREATE TABLE history (seq serial PRIMARY KEY, id int, v int); CREATE TABLE seen (id int, rows int);
+		CREATE RULE counting AS ON INSERT TO u DO ALSO INSERT INTO seen SELECT NEW.id, (SELECT count(*) FROM t);
+		ALTER TABLE u ENABLE ALWAYS RULE counting`
+	eachTuning(t, tables, func(s *schema, f *applytest.Fixture, tuning apply.Tuning) {
+		script := numbered(30, "insert t %[1]d|-; insert t -%[1]d|1; update t %[1]d %[1]d|2; delete t -%[1]d; commit;") +
+			numbered(5, "insert t 10%[1]d|3; insert u %[1]d; delete t 10%[1]d; insert u -%[1]d; commit;")
+		const params = "MAP src.*, TARGET tgt.*;\nMAP src.t, TARGET tgt.history, INSERTALLRECORDS;"
+		f.OK(f.Group(f.Trail(script), params, tuning).Run(f.Context()))
+		f.Holds("seen", numbered(5, "%[1]d|31 -%[1]d|30 "))
+		got := strings.Join(s.query(s.owner, "SELECT id FROM history ORDER BY seq"), " ") + " "
+		if want := numbered(30, "%[1]d -%[1]d %[1]d -%[1]d ") + numbered(5, "10%[1]d 10%[1]d "); got != want {
+			f.Errorf("the history's order is %s, want %s", got, want)
+		}
 	})
 }
