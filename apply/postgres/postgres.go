@@ -24,7 +24,7 @@ import (
 
 const connectTimeout = 10 * time.Second
 
-// keepAlive finds a silent link within half a minute.
+// keepAlive finds a dead peer of an idle connection, and keeps firewalls from forgetting it.
 var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 10 * time.Second, Interval: 5 * time.Second, Count: 4}
 
 type target struct {
@@ -53,6 +53,7 @@ func New(options apply.TargetOptions) (apply.Target, error) {
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = strings.TrimSpace("cairn " + options.Group)
 	}
+	WatchSilence(config)
 	return &target{config: config, options: options}, nil
 }
 

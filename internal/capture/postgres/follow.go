@@ -23,7 +23,7 @@ const (
 	// releaseBytes of WAL that hold nothing for the trail bring a heartbeat forward, so that the slot lets them go.
 	releaseBytes = 16 << 20
 	// silenceLimit is how long the server may leave status updates unanswered.
-	silenceLimit = 30 * time.Second
+	silenceLimit = 15 * time.Second
 )
 
 // clock is the session's timing.

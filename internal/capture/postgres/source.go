@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pglogrepl"
 	"github.com/jackc/pgx/v5"
 
+	target "github.com/cairn-cdc/cairn/apply/postgres"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -21,7 +22,7 @@ const (
 	oldestVersion = 14
 	// generatedVersion is the first that can publish generated columns.
 	generatedVersion = 18
-	connectTimeout   = 20 * time.Second
+	connectTimeout   = 10 * time.Second
 	// answerTimeout is how long a catalog query may take before the link counts as lost.
 	answerTimeout = 30 * time.Second
 )
@@ -64,6 +65,7 @@ func login(given *pgx.ConnConfig) *pgx.ConnConfig {
 	delete(cfg.RuntimeParams, "replication")
 	maps.Copy(cfg.RuntimeParams, settings)
 	cfg.ConnectTimeout = cmp.Or(cfg.ConnectTimeout, connectTimeout)
+	target.WatchSilence(&cfg.Config)
 	return cfg
 }
 
