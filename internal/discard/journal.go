@@ -49,6 +49,8 @@ type Journal struct {
 	// rolled is the number of the newest rolled file, or 0 before that has been looked up.
 	rolled int
 	text   []byte
+	// ahead is nil until the first entry is staged.
+	ahead ahead
 }
 
 // OpenJournal opens a discard file. The caller must have just acquired the
@@ -101,13 +103,31 @@ func (j *Journal) Append(entries []apply.Discard) error {
 				final = appendEntry(final, j.options.Group, d)
 				continue
 			}
-			j.text = appendEntry(j.text[:0], j.options.Group, d)
-			batch.add(d.ID, j.text)
+			if err := j.lookAhead(d.ID); err != nil {
+				return err
+			}
+			if j.text = appendEntry(j.text[:0], j.options.Group, d); !j.ahead.has(j.text) {
+				batch.add(d.ID, j.text)
+			}
 		}
 		if err := batch.finish(); err != nil || final == nil {
 			return err
 		}
 		return j.write(func(out *output) error { return j.put(out, final, nil) })
+	})
+}
+
+// lookAhead reads, once, what the file already has from an ID on.
+func (j *Journal) lookAhead(next int64) error {
+	if j.ahead != nil {
+		return nil
+	}
+	return j.write(func(out *output) error {
+		found, err := readAhead(out, next)
+		if err == nil {
+			j.ahead = found
+		}
+		return err
 	})
 }
 
