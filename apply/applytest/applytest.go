@@ -6,10 +6,11 @@
 // code with the engine.
 //
 // CAIRN_SEEDS chooses the property test's histories: "200" is the first 200,
-// and "17-17" is only that one.
+// and "17-17" is only that one. Setting it also runs the cases in more ways.
 package applytest
 
 import (
+	"os"
 	"testing"
 
 	"github.com/cairn-cdc/cairn/apply"
@@ -47,10 +48,19 @@ type Database struct {
 	Exec func(sql string) error
 }
 
+func thorough() bool { return os.Getenv("CAIRN_SEEDS") != "" }
+
 // Run runs the whole suite.
 func Run(t *testing.T, s Subject) {
+	RunConstraints(t, s)
 	t.Run("faults", func(t *testing.T) { s.check(t, s.faults()) })
-	t.Run("rules", func(t *testing.T) { s.check(t, s.rules()) })
+	t.Run("rules", func(t *testing.T) { s.check(t, ruleExamples()) })
 	t.Run("sessions", s.sessions)
+}
+
+// RunConstraints runs the part of the suite that depends most on who enforces
+// constraints, for a further setting of a target that Run has tested.
+func RunConstraints(t *testing.T, s Subject) {
+	t.Run("constraints", func(t *testing.T) { s.check(t, append(s.constraintFaults(), s.commitErrors()...)) })
 	t.Run("property", s.property)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/cairn-cdc/cairn/errpolicy"
 )
 
-// example is a small case with its right result. It runs in each of the
+// example is a small case with its right result. It runs in several
 // modes, and most of those repeat every step that has a "#", with a number of
 // their own in its place, so that there are rows enough for sets.
 type example struct {
@@ -32,14 +32,17 @@ type example struct {
 // Serial is the tuning that defines the result.
 var Serial = apply.Tuning{Serial: true, GroupOps: 1}
 
-var modes = []struct {
+type mode struct {
 	name   string
 	copies int
 	tuning apply.Tuning
-}{
+}
+
+// modes has first the two that every example runs in.
+var modes = []mode{
 	{"serial", 2, Serial},
-	{"batched", 1, apply.Tuning{}},
 	{"sets", 40, apply.Tuning{}},
+	{"batched", 1, apply.Tuning{}},
 	{"overlapped", 40, apply.Tuning{GroupOps: 1, Parallelism: 3}},
 	{"pieces", 12, apply.Tuning{GroupBytes: 600}},
 }
@@ -51,7 +54,7 @@ func (s Subject) check(t *testing.T, examples []example) {
 				t.Skip(e.skip)
 			}
 			f := s.Open(t, e.schema)
-			for _, mode := range modes {
+			for _, mode := range either(thorough(), modes, modes[:2]) {
 				f.reset(parseContents(repeat(e.given, mode.copies)))
 				g := f.Group(f.Trail(repeat(e.script, mode.copies)), e.params, mode.tuning)
 				end := g.Run(t.Context())

@@ -22,7 +22,7 @@ const (
 
 // faults are mistakes that appliers are known to make.
 func (s Subject) faults() []example {
-	return slices.Concat(orderFaults(), s.keyFaults(), s.constraintFaults(), s.valueFaults(), s.hiddenErrors())
+	return slices.Concat(orderFaults(), s.keyFaults(), s.valueFaults(), s.hiddenErrors())
 }
 
 func orderFaults() []example {
@@ -106,14 +106,6 @@ func (s Subject) keyFaults() []example {
 		name: "identity column", skip: unless(s.Identity != "", "identity columns"),
 		schema: "CREATE TABLE t (id INTEGER " + s.Identity + " PRIMARY KEY, v VARCHAR(3))",
 		script: "insert t #41|a; commit; update t #41 #41|b", want: "t #41|b",
-	}, {
-		name: "deferrable unique key", skip: unless(s.DeferrableUniques, "deferrable unique keys"),
-		schema: "CREATE TABLE t (id INTEGER PRIMARY KEY, pos INTEGER UNIQUE DEFERRABLE)", given: "t #1|#1 #2|#2",
-		script: "update t #1 #1|#2; update t #2 #2|#1", want: "t #1|#2 #2|#1",
-	}, {
-		name: "deferrable primary key", skip: unless(s.DeferrableUniques, "deferrable unique keys"),
-		schema: "CREATE TABLE t (id INTEGER PRIMARY KEY DEFERRABLE, v VARCHAR(3))", given: "t #1|a #2|b",
-		script: "update t #1|a #2|a; update t #2|b #3|b", want: "t #2|a #3|b",
 	}}
 }
 
@@ -136,6 +128,23 @@ func (s Subject) constraintFaults() []example {
 	}, {
 		name: "truncate of parent and child", schema: family, given: "p #1|a; c #1|#1",
 		script: "truncate p; truncate c",
+	}, {
+		name: "deferrable unique key", skip: unless(s.DeferrableUniques, "deferrable unique keys"),
+		schema: "CREATE TABLE t (id INTEGER PRIMARY KEY, pos INTEGER UNIQUE DEFERRABLE)", given: "t #1|#1 #2|#2",
+		script: "update t #1 #1|#2; update t #2 #2|#1", want: "t #1|#2 #2|#1",
+	}, {
+		name: "deferrable primary key", skip: unless(s.DeferrableUniques, "deferrable unique keys"),
+		schema: "CREATE TABLE t (id INTEGER PRIMARY KEY DEFERRABLE, v VARCHAR(3))", given: "t #1|a #2|b",
+		script: "update t #1|a #2|a; update t #2|b #3|b", want: "t #2|a #3|b",
+	}, {
+		name: "key update onto a parent", schema: family, params: "HANDLECOLLISIONS", given: "p #1|a #2|x; c #1|#2",
+		script: "update p #1 #2|-", want: "p #2|a; c #1|#2",
+	}, {
+		name: "children of a discarded parent", params: discardAll,
+		schema: "CREATE TABLE p (id INTEGER PRIMARY KEY, n INTEGER CHECK (n > 0));" +
+			"CREATE TABLE c (id INTEGER PRIMARY KEY, n INTEGER, pid INTEGER REFERENCES p (id))",
+		script: "insert p #1|0; insert p #2|1; insert c #1|0|#1; insert c #2|0|#2; update c #1 #1|1|-; commit; update c #1 #1|2|-",
+		want:   "p #2|1; c #2|0|#2", discards: "p#2290 c#2291 c#1403 c#1403",
 	}, {
 		name: "orphan", schema: family,
 		script: "insert p #1|a; commit; insert c #1|#1; insert c #2|#2", want: "p #1|a",

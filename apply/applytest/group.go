@@ -1,6 +1,7 @@
 package applytest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,7 +14,6 @@ import (
 	"github.com/cairn-cdc/cairn/internal/home"
 	"github.com/cairn-cdc/cairn/internal/mapping"
 	"github.com/cairn-cdc/cairn/internal/param"
-	"github.com/cairn-cdc/cairn/trail"
 )
 
 // patience is how long anything may take on a busy machine before it counts as stuck.
@@ -31,6 +31,9 @@ type Group struct {
 	fixture *Fixture
 	trail   *Trail
 	owner   apply.Owner
+	// checkpoint and discards are what the target had after the last session.
+	checkpoint apply.Checkpoint
+	discards   []*apply.StoredDiscard
 
 	mu        sync.Mutex
 	commits   []apply.Commit
@@ -84,7 +87,14 @@ func (g *Group) Run(ctx context.Context) error {
 		return err
 	}
 	defer cfg.Ledger.Close()
-	return apply.Run(ctx, cfg)
+	end := apply.Run(ctx, cfg)
+	if ctx.Err() != nil {
+		return end
+	}
+	if g.checkpoint, err = cfg.Ledger.Checkpoint(ctx); err == nil {
+		g.discards, err = cfg.Ledger.Discards(ctx)
+	}
+	return cmp.Or(err, end)
 }
 
 // Start runs a session in the background. Wait returns its result, and stop first asks it to end.
@@ -128,19 +138,6 @@ func (f *Fixture) Await(what string, holds func() bool) {
 			f.Fatalf("waited in vain for %s", what)
 		}
 	}
-}
-
-// stored returns what the target has of the group.
-func (g *Group) stored() (trail.Position, []*apply.StoredDiscard) {
-	f := g.fixture
-	ledger, err := apply.OpenLedger(f.Context(), g.Config.Target, apply.LedgerOptions{Group: g.Name, Existing: true})
-	f.OK(err)
-	defer ledger.Close()
-	checkpoint, err := ledger.Checkpoint(f.Context())
-	f.OK(err)
-	discards, err := ledger.Discards(f.Context())
-	f.OK(err)
-	return checkpoint.Position, discards
 }
 
 type observer struct{ *Group }

@@ -44,11 +44,10 @@ func (g *Group) outcome(end error) outcome {
 	f := g.fixture
 	f.Helper()
 	o := outcome{tables: f.contents(), counts: map[string]apply.Counts{}, errors: map[string]int64{}, applied: -1}
-	position, stored := g.stored()
-	if n, ok := g.trail.bounds[position]; ok {
+	if n, ok := g.trail.bounds[g.checkpoint.Position]; ok {
 		o.applied = n
 	}
-	for _, d := range stored {
+	for _, d := range g.discards {
 		o.discards = append(o.discards, discard{g.trail.places[d.Position], bare(d.Target), d.Code.Number})
 	}
 	for _, d := range g.journal {
@@ -141,7 +140,7 @@ func keysOf[M ~map[string]V, V any](a, b M) []string {
 // Discarded fails the test unless the target and the discard file each have so many records.
 func (g *Group) Discarded(want int) {
 	g.fixture.Helper()
-	if _, stored := g.stored(); len(stored) != want || len(g.journal) != want {
-		g.fixture.Errorf("the target has %d discards and the file %d, want %d", len(stored), len(g.journal), want)
+	if len(g.discards) != want || len(g.journal) != want {
+		g.fixture.Errorf("the target has %d discards and the file %d, want %d", len(g.discards), len(g.journal), want)
 	}
 }

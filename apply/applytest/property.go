@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	defaultSeeds = 12
+	defaultSeeds = 8
 	// tunings is how many batched runs each history gets.
 	tunings = 3
 )

@@ -15,9 +15,9 @@ const (
 	oneMiss = "insert t #1|a; commit; insert t #2|b; update t #9 #9|x; insert t #3|c; commit; insert t #4|d"
 )
 
-// rules are REPERROR's actions, and the ways around collisions and conflicts that come before them.
-func (s Subject) rules() []example {
-	return slices.Concat(recordActions(), transactionActions(), s.commitErrors(), collisions(), conflicts())
+// ruleExamples are REPERROR's actions, and the ways around collisions and conflicts that come before them.
+func ruleExamples() []example {
+	return slices.Concat(recordActions(), transactionActions(), collisions(), conflicts())
 }
 
 func recordActions() []example {
@@ -80,12 +80,6 @@ func transactionActions() []example {
 	}, {
 		name: "TRANSEXCEPTION", schema: plainTable + failedTable, params: "REPERROR (1403, TRANSEXCEPTION)\n" + exceptAll,
 		script: oneMiss, want: "t #1|a #4|d; failed #2|1403 #9|1403 #3|1403", counts: &apply.Counts{Inserts: 2, Exceptions: 3},
-	}, {
-		name: "children of a discarded parent", params: discardAll,
-		schema: "CREATE TABLE p (id INTEGER PRIMARY KEY, n INTEGER CHECK (n > 0));" +
-			"CREATE TABLE c (id INTEGER PRIMARY KEY, n INTEGER, pid INTEGER REFERENCES p (id))",
-		script: "insert p #1|0; insert p #2|1; insert c #1|0|#1; insert c #2|0|#2; update c #1 #1|1|-; commit; update c #1 #1|2|-",
-		want:   "p #2|1; c #2|0|#2", discards: "p#2290 c#2291 c#1403 c#1403",
 	}}
 }
 
@@ -130,9 +124,6 @@ func collisions() []example {
 		name: "key update onto a row", schema: plainTable, params: handle, given: "t #1|a #2|x #3|c #4|x #6|x",
 		script: "update t #1 #2|b; update t #3 #4|-; update t #5 #6|e", want: "t #2|b #4|c #6|e",
 		counts: &apply.Counts{Updates: 3, UpdateCollisions: 3},
-	}, {
-		name: "key update onto a parent", schema: family, params: handle, given: "p #1|a #2|x; c #1|#2",
-		script: "update p #1 #2|-", want: "p #2|a; c #1|#2",
 	}, {
 		name: "clash on another unique key", schema: uniqueTable, params: handle, given: "t #1|a# #2|b# #3|c#",
 		script: "insert t #4|a#; insert t #2|a#; update t #2 #3|a#", want: "t #1|a# #2|b# #3|c#", discards: "t#1 t#1 t#1",

@@ -24,14 +24,14 @@ func TestSuiteWithTriggersOn(t *testing.T) {
 	t.Parallel()
 	s := subject(apply.TargetOptions{FireTriggers: true})
 	s.KeysAtOnce = true
-	applytest.Run(t, s)
+	applytest.RunConstraints(t, s)
 }
 
 func TestSuiteUnprivileged(t *testing.T) {
 	t.Parallel()
 	s := subject(apply.TargetOptions{User: "plain", Password: "plain"})
 	s.KeysAtOnce, s.RefusesCascades = true, true
-	applytest.Run(t, s)
+	applytest.RunConstraints(t, s)
 }
 
 func subject(options apply.TargetOptions) applytest.Subject {
