@@ -42,7 +42,8 @@ type Answer func(sql string, args []driver.NamedValue) (bool, error)
 
 // Create makes a database.
 func (e *Engine) Create() (*Database, error) {
-	url := fmt.Sprintf("jdbc:h2:mem:db%d;MODE=Oracle;NON_KEYWORDS=VALUE,KEY;LOCK_TIMEOUT=120000", databases.Add(1))
+	url := fmt.Sprintf("jdbc:h2:mem:db%d;MODE=Oracle;NON_KEYWORDS=VALUE,KEY;LOCK_TIMEOUT=120000;QUERY_CACHE_SIZE=128",
+		databases.Add(1))
 	admin, err := e.dial(url)
 	if err != nil {
 		return nil, err
