@@ -34,7 +34,7 @@ type Subject struct {
 	RefusesCascades bool
 	// EmptyIsNull says that an empty value is stored as NULL, and HoldsNUL that text can have the byte 0.
 	EmptyIsNull, HoldsNUL bool
-	// IgnoresLengths says that VARCHAR(n) takes text of any length.
+	// IgnoresLengths says that VARCHAR(n) takes text of any length, and INTEGER any text.
 	IgnoresLengths bool
 }
 
@@ -54,6 +54,7 @@ func thorough() bool { return os.Getenv("CAIRN_SEEDS") != "" }
 func Run(t *testing.T, s Subject) {
 	RunConstraints(t, s)
 	t.Run("faults", func(t *testing.T) { s.check(t, s.faults()) })
+	t.Run("corners", func(t *testing.T) { s.check(t, s.corners()) })
 	t.Run("rules", func(t *testing.T) { s.check(t, ruleExamples()) })
 	t.Run("sessions", s.sessions)
 }

@@ -140,9 +140,10 @@ func (h *history) records() []trail.Record {
 	switch {
 	case related && h.orphans && h.oneIn(40):
 		h.serial++
+		orphan := trail.Row{integer(ghost - h.serial), integer(0), integer(ghost)}
 		return []trail.Record{pick(h.dice,
 			trail.Record{Op: trail.OpDelete, Table: h.sources[parent], Before: trail.Row{integer(pinned)}},
-			trail.Record{Op: trail.OpInsert, Table: h.sources[child], After: trail.Row{integer(-2 - h.serial), integer(0), integer(ghost)}})}
+			trail.Record{Op: trail.OpInsert, Table: h.sources[child], After: orphan})}
 	case !h.oneIn(400):
 		return []trail.Record{h.change(t)}
 	case !related:

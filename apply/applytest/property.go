@@ -2,15 +2,18 @@ package applytest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 
 	"github.com/cairn-cdc/cairn/apply"
+	"github.com/cairn-cdc/cairn/errpolicy"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -46,14 +49,14 @@ func (s Subject) property(t *testing.T) {
 			h := newHistory(seed, sources, s.IgnoresLengths)
 			tr := f.Trail("")
 			tr.write(h.transactions)
-			h.check(f, tr)
+			s.compare(h, f, tr)
 		})
 	}
 }
 
-func (h *history) check(f *Fixture, tr *Trail) {
+func (s Subject) compare(h *history, f *Fixture, tr *Trail) {
 	f.reset(h.given)
-	g := f.Group(tr, h.settings.String(), Serial)
+	g := f.Group(tr, h.params(), Serial)
 	end := g.Run(f.Context())
 	serial := g.outcome(end)
 	if found := serial.differences(h.outcome); len(found) > 0 {
@@ -61,7 +64,7 @@ func (h *history) check(f *Fixture, tr *Trail) {
 	}
 	for range tunings {
 		f.reset(h.given)
-		g := f.Group(tr, h.settings.String(), h.tuning())
+		g := f.Group(tr, h.params(), h.tuning())
 		tuning := g.Config.Tuning
 		killed, end := h.interrupted(g)
 		got := g.outcome(end)
@@ -73,13 +76,20 @@ func (h *history) check(f *Fixture, tr *Trail) {
 		if !maps.Equal(got.errors, serial.errors) {
 			found = append(found, fmt.Sprintf("errors: got %v, want %v", got.errors, serial.errors))
 		}
-		if causes := g.Fallbacks(); h.clean && !h.reuses && !killed && len(causes) > 0 {
+		if causes := slices.DeleteFunc(g.Fallbacks(), s.excuses); h.clean && !h.reuses && !killed && len(causes) > 0 {
 			found = append(found, fmt.Sprintf("a clean history fell back %d times, first for: %v", len(causes), causes[0]))
 		}
 		if len(found) > 0 {
 			f.Errorf("%+v, which returned %v, differs from serial apply:\n%s%s", tuning, end, strings.Join(found, "\n"), h.explain(got))
 		}
 	}
+}
+
+// excuses reports whether a clean history may fall back for a cause. Where the database
+// enforces foreign keys, the planner keeps source order only once its own has failed.
+func (s Subject) excuses(cause error) bool {
+	err, ok := errors.AsType[*apply.Error](cause)
+	return ok && s.KeysAtOnce && (err.Code.Number == errpolicy.ParentMissing || err.Code.Number == errpolicy.ChildrenExist)
 }
 
 func (h *history) tuning() apply.Tuning {
@@ -121,7 +131,7 @@ func (h *history) explain(got outcome) string {
 		return ""
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "\n%s\ngiven %v\ndiscards %v\n", h.settings, h.given, got.discards)
+	fmt.Fprintf(&b, "\n%s\ngiven %v\ndiscards %v\n", h.params(), h.given, got.discards)
 	for i, txn := range h.transactions {
 		for j, rec := range txn {
 			fmt.Fprintf(&b, "%v %s %s %s %s\n", place{i + 1, j + 1}, rec.Op, rec.Table.Name.Table, spell(rec.Before), spell(rec.After))

@@ -46,8 +46,9 @@ func recordActions() []example {
 			want:   allButMiss, counts: &apply.Counts{Inserts: 4, Ignores: 1},
 		}, {
 			name: "EXCEPTIONSONLY", schema: plainTable + failedTable, script: oneMiss,
-			params: "REPERROR (DEFAULT, EXCEPTION)\nMAP src.t, TARGET tgt.t;\nMAP src.t, TARGET tgt.failed, EXCEPTIONSONLY, " + failedMap + ";",
-			want:   allButMiss + "; failed #9|1403", counts: &apply.Counts{Inserts: 4, Exceptions: 1},
+			params: "REPERROR (DEFAULT, EXCEPTION)\nMAP src.t, TARGET tgt.t;\n" +
+				"MAP src.t, TARGET tgt.failed, EXCEPTIONSONLY, " + failedMap + ";",
+			want: allButMiss + "; failed #9|1403", counts: &apply.Counts{Inserts: 4, Exceptions: 1},
 		}, {
 			name: "DEFAULT2", schema: plainTable, script: oneMiss, params: "REPERROR (DEFAULT, EXCEPTION)\nREPERROR (DEFAULT2, DISCARD)",
 			want: allButMiss, discards: "t#1403",
@@ -146,6 +147,7 @@ func collisions() []example {
 // whose values of n are less than, equal to and greater than their rows' 5.
 func conflicts() (all []example) {
 	const (
+		inserts = "insert t #1|4|r; insert t #2|5|r; insert t #3|6|r"
 		updates = "update t #1|2|r #1|4|r; update t #2|2|r #2|5|r; update t #3|2|r #3|6|r"
 		deletes = "delete t #1|4|r; delete t #2|5|r; delete t #3|6|r"
 	)
@@ -159,7 +161,7 @@ func conflicts() (all []example) {
 		given, script, overwritten, discard string
 		counts                              apply.Counts
 	}{
-		apply.InsertRowExists:  {given, "insert t #1|4|r; insert t #2|5|r; insert t #3|6|r", overwritten, "t#1 ", apply.Counts{Inserts: 3}},
+		apply.InsertRowExists:  {given, inserts, overwritten, "t#1 ", apply.Counts{Inserts: 3}},
 		apply.UpdateRowExists:  {given, updates, overwritten, "t#1403 ", apply.Counts{Updates: 3}},
 		apply.UpdateRowMissing: {"", updates, overwritten, "t#1403 ", apply.Counts{Updates: 3}},
 		apply.DeleteRowExists:  {given, deletes, "", "t#1403 ", apply.Counts{Deletes: 3}},

@@ -89,7 +89,7 @@ func randomSettings(d dice) settings {
 	return s
 }
 
-func (s settings) String() string {
+func (s settings) params() string {
 	lines := s.root.clauses()
 	for _, r := range s.routes {
 		lines = append(lines, r.String())
@@ -102,7 +102,8 @@ func (r *route) String() string {
 		either(r.handle, "", "NO"), either(r.insertMissing, "", "NO"), either(r.overrideDups, "", "NO"))
 	options := append([]string{"MAP src." + r.source.name, "TARGET tgt." + r.target.name}, r.rules.clauses()...)
 	if r.filter {
-		options = append(options, fmt.Sprintf("FILTER (n < %d%s)", filterLimit, either(r.raise, fmt.Sprintf(", RAISEERROR %d", raised), "")))
+		raise := either(r.raise, fmt.Sprintf(", RAISEERROR %d", raised), "")
+		options = append(options, fmt.Sprintf("FILTER (n < %d%s)", filterLimit, raise))
 	}
 	if r.exceptions {
 		options = append(options, "MAPEXCEPTION (TARGET tgt.failed, INSERTALLRECORDS, COLMAP (csn = @GETENV('TRANSACTION', 'CSN'), "+

@@ -116,7 +116,8 @@ func TestLostCommitReply(t *testing.T) {
 }
 
 func TestReadersSeeOnlySourceStates(t *testing.T) {
-	const tables = "CREATE TABLE total (id int PRIMARY KEY, n int); CREATE TABLE entry (id int PRIMARY KEY); CREATE TABLE log (v int)"
+	const tables = "CREATE TABLE total (id int PRIMARY KEY, n int);" +
+		"CREATE TABLE entry (id int PRIMARY KEY); CREATE TABLE log (v int)"
 	eachTuning(t, tables, func(s *schema, f *applytest.Fixture, tuning apply.Tuning) {
 		f.Exec("INSERT INTO total VALUES (1, 0)")
 		script := numbered(200, "insert entry %[1]d; update total 1 1|%[1]d; insert log %[1]d; commit;")
@@ -150,7 +151,8 @@ func TestDeadlockWithAnotherWriter(t *testing.T) {
 		other := s.connect()
 		// The victim is whoever looks for the deadlock first.
 		s.query(other, "SET deadlock_timeout = '1h'; BEGIN; UPDATE t SET v = 'other' WHERE id = 2")
-		g := f.Group(f.Trail("insert log 1; update t 1 1|new; update t 2 2|new; commit; insert log 2"), "REPERROR (DEFAULT, DISCARD)", tuning)
+		trail := f.Trail("insert log 1; update t 1 1|new; update t 2 2|new; commit; insert log 2")
+		g := f.Group(trail, "REPERROR (DEFAULT, DISCARD)", tuning)
 		g.Config.Target = rig.Must(postgres.New(apply.TargetOptions{URL: s.url + "&deadlock_timeout=2s", Group: g.Name}))
 		wait, _ := g.Start()
 		s.awaitBlockedBy(f, other)
@@ -219,5 +221,29 @@ func TestSequencesAndTriggersShowSourceOrder(t *testing.T) {
 		if want := numbered(30, "%[1]d -%[1]d %[1]d -%[1]d ") + numbered(5, "10%[1]d 10%[1]d "); got != want {
 			f.Errorf("the history's order is %s, want %s", got, want)
 		}
+	})
+}
+
+func TestRoundedTimesStillFindTheirRows(t *testing.T) {
+	const tables = "CREATE TABLE t (id int PRIMARY KEY, at timestamp(0), n int); CREATE TABLE k (at timestamptz(1), n int)"
+	eachTuning(t, tables, func(_ *schema, f *applytest.Fixture, tuning apply.Tuning) {
+		const at = "2027-01-02T10:00:00.46"
+		script := numbered(10, "insert t %[1]d|"+at+"|1; update t %[1]d|"+at+"|1 %[1]d|-|2;"+
+			"insert k "+at+"+00|%[1]d; delete k "+at+"+00|%[1]d; commit;")
+		g := f.Group(f.Trail(script), "MAP src.t, TARGET tgt.t, COMPARECOLS (ON UPDATE ALL);\nMAP src.k, TARGET tgt.k;", tuning)
+		f.OK(g.Run(f.Context()))
+		f.Holds("k", "")
+		if rows := f.Rows("t"); len(rows) != 10 || rows[0] != "10|2027-01-02 10:00:00|2" {
+			f.Errorf("t has %q", rows)
+		}
+	})
+}
+
+func TestTableAndItsPartitionKeepOrder(t *testing.T) {
+	const tables = "CREATE TABLE t (id int PRIMARY KEY, v int) PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF t DEFAULT"
+	eachTuning(t, tables, func(_ *schema, f *applytest.Fixture, tuning apply.Tuning) {
+		script := numbered(20, "insert t %[1]d|1; update part %[1]d %[1]d|2; commit; update t %[1]d %[1]d|3; commit;")
+		f.OK(f.Group(f.Trail(script), "", tuning).Run(f.Context()))
+		f.Holds("t", numbered(20, "%d|3 "))
 	})
 }
