@@ -79,6 +79,11 @@ func transactionActions() []example {
 		name: "TRANSDISCARD takes a truncate back", schema: plainTable, params: "REPERROR (1403, TRANSDISCARD)", given: "t #1|a",
 		script: "truncate t #; delete t #1; commit; update t #1 #1|b", want: "t #1|b", discards: "t#1403 t#1403",
 	}, {
+		name: "TRANSEXCEPTION keeps a truncate", schema: plainTable + "; CREATE TABLE failed (err INTEGER)", given: "t #1|a",
+		params: "REPERROR (1403, TRANSEXCEPTION)\nMAP src.t, TARGET tgt.t, " +
+			"MAPEXCEPTION (TARGET tgt.failed, INSERTALLRECORDS, COLMAP (err = @GETENV('LASTERR', 'DBERRNUM')));",
+		script: "truncate t; delete t 5", want: "t #1|a; failed 1403 1403",
+	}, {
 		name: "TRANSEXCEPTION", schema: plainTable + failedTable, params: "REPERROR (1403, TRANSEXCEPTION)\n" + exceptAll,
 		script: oneMiss, want: "t #1|a #4|d; failed #2|1403 #9|1403 #3|1403", counts: &apply.Counts{Inserts: 2, Exceptions: 3},
 	}}
