@@ -26,6 +26,8 @@ type Table struct {
 	// Denied lists the privileges among SELECT, INSERT, UPDATE, DELETE and
 	// TRUNCATE that the user is known to lack.
 	Denied []string
+	// Stamp is the target's own note of the version that it described.
+	Stamp string
 	// Indexed lists the columns that lead some index.
 	Indexed []int
 }

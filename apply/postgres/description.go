@@ -150,6 +150,7 @@ func (d *description) table(e enforcement) (*apply.Table, error) {
 	t := &apply.Table{
 		Name: d.Name, Ancestors: d.Ancestors, Partitioned: d.Kind == "p", View: d.Kind == "v" || d.Kind == "f", Denied: d.Denied,
 	}
+	t.Stamp, _, _ = strings.Cut(d.Stamp, " ")
 	for i := range d.Columns {
 		t.Columns = append(t.Columns, d.Columns[i].column())
 	}

@@ -15,13 +15,32 @@ import (
 )
 
 // stampSQL changes when table r is altered, but not when it is truncated or vacuumed.
-const stampSQL = `concat_ws(' ', r.relname, r.relnamespace,
-	(SELECT sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = r.oid AND attnum > 0),
+const stampSQL = `concat_ws(' ', ` + columnsStampSQL + `, r.relname, r.relnamespace,
 	(SELECT sum(xmin::text::bigint) FROM pg_constraint WHERE conrelid = r.oid),
 	(SELECT sum(indexrelid::bigint + indisready::int + indisvalid::int) FROM pg_index WHERE indrelid = r.oid),
 	(SELECT sum(xmin::text::bigint) FROM pg_trigger WHERE tgrelid = r.oid),
 	(SELECT sum(xmin::text::bigint) FROM pg_rewrite WHERE ev_class = r.oid),
 	(SELECT sum(inhrelid::bigint) FROM pg_inherits WHERE inhparent = r.oid))`
+
+// columnsStampSQL is the first word of a stamp, and changes with the table's columns.
+const columnsStampSQL = `(SELECT r.oid || ':' || sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = r.oid AND attnum > 0)`
+
+// noteRounding remembers a table to which a statement writes exact numbers.
+func (c *conn) noteRounding(s *apply.Statement) {
+	if slices.ContainsFunc(s.Set, func(i int) bool { return s.Table.Columns[i].Kind == trail.KindDecimal }) && s.Table.Stamp != "" {
+		c.rounding[s.Table.Stamp] = struct{}{}
+	}
+}
+
+// queueRoundingCheck makes the transaction fail if such a table has been altered
+// since it was described: the server would have rounded to a new scale in silence.
+func (c *conn) queueRoundingCheck() {
+	if len(c.rounding) > 0 {
+		c.query(`SELECT 1 / bool_and(stamp = `+columnsStampSQL+`)::int
+			FROM (SELECT stamp, split_part(stamp, ':', 1)::oid AS oid FROM unnest($1::text[]) stamp) r`,
+			texts("{"+strings.Join(slices.Collect(maps.Keys(c.rounding)), ",")+"}"), nil).owner = staleOwner
+	}
+}
 
 //go:embed describe.sql
 var describeTemplate string

@@ -194,6 +194,7 @@ func TestAlterWhileRunning(t *testing.T) {
 			{"ALTER TABLE t ALTER id TYPE bigint", "update s 3 3000000000|-|-|-"},
 			{"ALTER TABLE t ALTER n TYPE numeric(6,3)", "insert s 4|d|4.125|-"},
 			{"ALTER TABLE t ADD CHECK (c < 50)", "update s 1 1|-|-|10; update s 2 2|-|-|99"},
+			{"ALTER TABLE t ALTER n TYPE numeric(7,2) USING n * 10", "insert s 5|e|5.125|-"},
 		} {
 			f.Await("the trail's end", g.CaughtUp)
 			f.Exec(step[0])
@@ -201,8 +202,8 @@ func TestAlterWhileRunning(t *testing.T) {
 		}
 		f.Await("the trail's end", g.CaughtUp)
 		f.OK(stop())
-		f.Holds("t", "1|a|1.000|10 2|abc|2.000|NULL 3000000000|c|3.000|30 4|d|4.125|NULL")
-		g.Discarded(1)
+		f.Holds("t", "1|a|10.00|10 2|abc|20.00|NULL 3000000000|c|30.00|30 4|d|41.25|NULL")
+		g.Discarded(2)
 	})
 }
 

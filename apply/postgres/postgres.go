@@ -81,6 +81,8 @@ type conn struct {
 	watched  map[string]string
 	missing  map[missingName]struct{}
 	routines map[trail.Name]*routine
+	// rounding has the stamps of the tables to which the open transaction has written exact numbers.
+	rounding map[string]struct{}
 	// texts caches the SQL of one-row statements by shape.
 	texts map[shape]*template
 }
@@ -93,7 +95,7 @@ func (t *target) Connect(ctx context.Context) (apply.Conn, error) {
 	c := &conn{
 		wire: newWire(pg), options: t.options,
 		watched: map[string]string{}, missing: map[missingName]struct{}{}, routines: map[trail.Name]*routine{},
-		texts: map[shape]*template{},
+		texts: map[shape]*template{}, rounding: map[string]struct{}{},
 	}
 	if err := c.setUp(ctx); err != nil {
 		c.Close()
@@ -160,6 +162,7 @@ func (c *conn) Close() error {
 }
 
 func (c *conn) Begin(context.Context) error {
+	clear(c.rounding)
 	c.chore("BEGIN")
 	if c.options.Tag != "" {
 		c.query("SELECT pg_logical_emit_message(true, 'cairn.tag', $1::text)", texts(c.options.Tag), nil)
@@ -186,9 +189,16 @@ func (c *conn) Undo(context.Context) error {
 	return nil
 }
 
+// staleOwner marks the step of a commit that checks for altered tables.
+const staleOwner = 1
+
 func (c *conn) Commit(ctx context.Context) error {
+	c.queueRoundingCheck()
 	c.once("COMMIT", nil, nil)
-	_, err := c.fly(ctx)
+	owner, err := c.fly(ctx)
+	if owner == staleOwner && apply.ClassOf(err) == errpolicy.ClassRecord {
+		err = apply.Errorf(errpolicy.Serialization, "a table was altered while changes to it were being prepared")
+	}
 	if err == nil && c.lastTag != "COMMIT" {
 		return apply.Errorf(errpolicy.Internal, "the transaction had failed, and COMMIT rolled it back")
 	}

@@ -32,6 +32,7 @@ func (c *conn) Write(ctx context.Context, statements []apply.Statement) (int, er
 		// Triggers and procedures are the user's code, and get the planner as the user has it.
 		c.planFreely(s.Table != nil && s.Table.Reactive || s.Verb == apply.Call)
 		c.queueStatement(s)
+		c.noteRounding(s)
 		for j := first; j < len(c.steps); j++ {
 			c.steps[j].owner, c.steps[j].verb = i, s.Verb
 		}
