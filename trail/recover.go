@@ -184,7 +184,7 @@ func (w *Writer) recoverTail() error {
 	}
 	w.last = base.last
 	if slices.ContainsFunc(tail, func(s survey) bool { return s.short || s.flags&flagAfterCut != 0 && s.boundary == 0 }) {
-		return w.stepPast(tail)
+		return w.standBefore(tail)
 	}
 	if err := w.rewind(Position{Seqno: base.seqno, RBA: max(base.boundary, headerSize)}, newest); err != nil {
 		return err
@@ -214,10 +214,24 @@ func (w *Writer) startAnew(files []File) error {
 	return w.startTrail()
 }
 
+// standBefore leaves a cut trail as it is, so that a caller who finds Last too
+// old can give up, and the files can still be put back.
+func (w *Writer) standBefore(tail []survey) error {
+	base := tail[0]
+	f, err := openFile(w.layout.FilePath(base.seqno), base.seqno, os.O_RDWR)
+	if err != nil {
+		return err
+	}
+	w.use(f)
+	w.cutTail, f.size = tail, max(base.boundary, headerSize)
+	return nil
+}
+
 // stepPast seals files that have lost their end at what is whole in them, and
 // goes on in a new one, because a reader may hold a position in the lost part.
-func (w *Writer) stepPast(tail []survey) error {
-	id := tail[0].id
+func (w *Writer) stepPast() error {
+	tail, id := w.cutTail, w.cutTail[0].id
+	w.cutTail = nil
 	next, err := w.create(header{flags: flagAfterCut, id: id, seqno: tail[len(tail)-1].seqno + 1})
 	if err != nil {
 		return err

@@ -316,3 +316,16 @@ func FuzzReader(f *testing.F) {
 		}
 	})
 }
+
+func TestAWriterThatWritesNothingLeavesACutTrailAlone(t *testing.T) {
+	prefix := newPrefix(t)
+	writeSample(prefix)
+	cut := snap(prefix)
+	newest := len(cut) - 1
+	cut[newest] = cut[newest][:len(cut[newest])-3]
+	cut.restore(prefix)
+	check(must(OpenWriter(prefix, WriterOptions{})).Close())
+	if !slices.EqualFunc(snap(prefix), cut, slices.Equal) {
+		t.Error("the files have changed")
+	}
+}

@@ -46,6 +46,8 @@ type Writer struct {
 	boundary int64
 	// tables has the rba of each definition in the file.
 	tables map[*Table]int64
+	// cutTail has the files that have lost their end, until the first write steps past them.
+	cutTail []survey
 
 	last Txn
 	// txn is the open transaction, if open is set. Its begin or resume frame lies at txnRBA.
@@ -104,6 +106,8 @@ func (w *Writer) between() error {
 		return w.err
 	case w.open:
 		return errOpenTxn
+	case w.cutTail != nil:
+		return w.fail(w.stepPast())
 	case w.rba() >= w.fileSize && w.boundary > 0:
 		return w.fail(w.roll())
 	}
