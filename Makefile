@@ -51,3 +51,8 @@ demo: build
 .PHONY: bench
 bench: build test-tools
 	go run ./test/bench $(BENCH)
+
+# TORTURE takes the flags of test/torture, as in: make torture TORTURE='-seed 7 -faults 100 -only trail'
+.PHONY: torture
+torture: build test-tools
+	go run ./test/torture $(TORTURE)
