@@ -67,7 +67,7 @@ func (l *Ledger) Acquire(ctx context.Context, o AcquireOptions) (Checkpoint, err
 }
 
 // Move puts a stopped group at a position, and returns its new checkpoint. The
-// applied CSN stays, so that duplicates are filtered after a move back, unless
+// applied CSN stays, so that duplicates are filtered after the move, unless
 // id names another trail, whose CSNs may start anew. An empty id keeps the trail.
 // A running group gives an *OwnedError; one whose owner is silent is waited out.
 func (l *Ledger) Move(ctx context.Context, id trail.ID, to trail.Position) (Checkpoint, error) {
@@ -75,7 +75,8 @@ func (l *Ledger) Move(ctx context.Context, id trail.ID, to trail.Position) (Chec
 		if id != "" && c.Trail != "" && id != c.Trail {
 			c = Checkpoint{Epoch: c.Epoch, LastDiscard: c.LastDiscard}
 		}
-		c.Rewound = c.CSN != "" && (c.Rewound || to.Compare(c.Position) < 0)
+		// Also ahead there can be duplicates: Extract writes again what a cut file has lost.
+		c.Rewound = c.CSN != ""
 		c.Trail, c.Position = cmp.Or(id, c.Trail), to
 		return c, nil
 	})
