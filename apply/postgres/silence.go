@@ -80,8 +80,10 @@ func (l *watchedLink) begin(ctx context.Context, pg *pgconn.PgConn) error {
 func (l *watchedLink) Read(p []byte) (int, error) { return l.transfer(net.Conn.Read, p) }
 
 func (l *watchedLink) Write(p []byte) (sent int, err error) {
-	for n := 0; sent < len(p) && err == nil; sent += n {
+	for sent < len(p) && err == nil {
+		var n int
 		n, err = l.transfer(net.Conn.Write, p[sent:min(sent+writePiece, len(p))])
+		sent += n
 	}
 	return sent, err
 }

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -28,7 +31,7 @@ var namesDamage = regexp.MustCompile(`is damaged at|has no record at|ahead of th
 type backup map[string][]byte
 
 // damageTrail harms a file that the Replicat has yet to finish, and starts both groups on it.
-// If one stops and blames the trail, the backup is put back.
+// If one stops and blames the trail, it is repaired as docs/recovery.md says.
 func (w *world) damageTrail(damage harm) error {
 	if err := w.do("stop", replicat); err != nil {
 		return err
@@ -50,7 +53,8 @@ func (w *world) damageTrail(damage harm) error {
 	size := len(saved[path])
 	offset := w.random.IntN([]int{min(size, 64), size, size, size}[w.random.IntN(4)])
 	w.note("%s at %d of %d", filepath.Base(path), offset, size)
-	if err := os.WriteFile(path, damage(saved[path], offset), 0o600); err != nil {
+	damaged := damage(saved[path], offset)
+	if err := os.WriteFile(path, damaged, 0o600); err != nil {
 		return err
 	}
 	stopped, err := w.startOnDamage()
@@ -61,9 +65,14 @@ func (w *world) damageTrail(damage harm) error {
 	if err := w.do("stop", "*"); err != nil {
 		return err
 	}
-	if slices.Contains(stopped, extract) {
+	switch now, _ := os.ReadFile(path); {
+	case slices.Contains(stopped, extract):
 		err = saved.restore()
-	} else {
+	case !bytes.Equal(now, damaged):
+		w.note("written again by Extract")
+		seqno, _ := strconv.Atoi(strings.TrimPrefix(filepath.Base(path), "aa"))
+		err = w.do("alter", replicat, "--seqno", strconv.Itoa(seqno+1), "--rba", "0")
+	default:
 		err = os.WriteFile(path, saved[path], 0o600)
 	}
 	return errors.Join(err, w.do("start", "*"))
