@@ -25,7 +25,7 @@ func flipBit(sound []byte, offset int) []byte {
 }
 
 // namesDamage matches the messages that blame the trail.
-var namesDamage = regexp.MustCompile(`is damaged at|has no record at|ahead of the trail|trail .*has lost data`)
+var namesDamage = regexp.MustCompile(`is damaged at|has no record at|ahead of the trail|trail .*has lost data|for another trail`)
 
 // backup is the content of files, by path.
 type backup map[string][]byte
