@@ -112,6 +112,7 @@ func parseStoredTable(definition string) (*trail.Table, error) {
 		return nil, err
 	}
 	t := &trail.Table{Name: stored.Name, Partition: stored.Partition, FullBefore: stored.FullBefore, Procedure: stored.Procedure}
+	t.Traits = stored.Traits
 	for _, c := range stored.Columns {
 		t.Columns = append(t.Columns, trail.Column(c))
 	}

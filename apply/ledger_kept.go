@@ -132,6 +132,7 @@ type storedTable struct {
 	Name       trail.Name     `json:"name"`
 	Partition  trail.Name     `json:"partition,omitzero"`
 	FullBefore bool           `json:"full_before,omitzero"`
+	Traits     trail.Traits   `json:"traits,omitzero"`
 	Procedure  bool           `json:"procedure,omitzero"`
 	Columns    []storedColumn `json:"columns"`
 }
@@ -152,7 +153,7 @@ func (l *Ledger) definition(t *trail.Table) string {
 	if text, ok := l.definitions.Load(t); ok {
 		return text.(string)
 	}
-	stored := storedTable{Name: t.Name, Partition: t.Partition, FullBefore: t.FullBefore, Procedure: t.Procedure}
+	stored := storedTable{Name: t.Name, Partition: t.Partition, FullBefore: t.FullBefore, Procedure: t.Procedure, Traits: t.Traits}
 	for _, c := range t.Columns {
 		stored.Columns = append(stored.Columns, storedColumn(c))
 	}

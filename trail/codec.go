@@ -87,7 +87,7 @@ func appendFlags(b []byte, flags ...bool) []byte {
 
 func appendTable(b []byte, t *Table) []byte {
 	b = appendName(appendName(b, t.Name), t.Partition)
-	b = appendNumber(appendFlags(b, t.FullBefore, t.Procedure), len(t.Columns))
+	b = appendNumber(appendNumber(appendFlags(b, t.FullBefore, t.Procedure), int(t.Traits)), len(t.Columns))
 	for _, c := range t.Columns {
 		b = appendText(appendNumber(appendText(b, c.Name), int(c.Kind)), c.Type)
 		b = binary.AppendVarint(binary.AppendVarint(b, int64(c.Size)), int64(c.Scale))
@@ -184,6 +184,7 @@ func (p *payload) name() Name { return Name{Catalog: p.text(), Schema: p.text(),
 func (p *payload) table() *Table {
 	t := &Table{Name: p.name(), Partition: p.name()}
 	p.flags(&t.FullBefore, &t.Procedure)
+	t.Traits = Traits(p.number())
 	for n := p.count(); n > 0 && !p.bad; n-- {
 		c := Column{Name: p.text(), Kind: Kind(p.number()), Type: p.text(), Size: int(p.signed()), Scale: int(p.signed())}
 		p.flags(&c.NotNull, &c.Key)

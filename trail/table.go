@@ -69,7 +69,21 @@ type Table struct {
 	Partition Name
 	// Procedure marks the signature of a procedure, used by OpCall records.
 	Procedure bool
+	Traits    Traits
 }
+
+// Traits say what a stream from another tool leaves unsaid about a table. Their numbers are stored in trails.
+type Traits uint8
+
+// The traits.
+const (
+	// Partial says that the source may have columns that have not been seen yet.
+	Partial Traits = 1 << iota
+	// Encoded says that an untyped or plain text column may hold a time as a count, or bytes or a decimal as base64.
+	Encoded
+	// OmitsNulls says that inserts and old images leave out the columns that are NULL.
+	OmitsNulls
+)
 
 var kindNames = [...]string{
 	KindUnknown: "unknown", KindText: "text", KindChar: "char", KindBool: "bool", KindInt: "int",
@@ -78,3 +92,6 @@ var kindNames = [...]string{
 }
 
 func (k Kind) String() string { return kindNames[min(k, KindOther)] }
+
+// BitString is the Type of an imported string of bits, which is also a number in base 2.
+const BitString = "bit varying"

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/spf13/cobra"
 
+	"github.com/cairn-cdc/cairn/internal/capture/kafka"
 	"github.com/cairn-cdc/cairn/internal/connect"
 	"github.com/cairn-cdc/cairn/internal/logging"
 	"github.com/cairn-cdc/cairn/internal/mapping"
@@ -81,7 +82,12 @@ func (c *paramCheck) run(cmd *cobra.Command, name string) error {
 		if m := c.file.Replicat; c.offline && err == nil && len(m.Maps)+len(m.Procedures) == 0 {
 			r.Warnings = append(r.Warnings, param.Problem{Pos: param.Pos{File: r.File}, Message: "there is no MAP, so it cannot run"})
 		}
-	case c.file.Extract != nil && c.file.Extract.Kafka == nil && online:
+	case c.file.Extract != nil && c.file.Extract.Kafka != nil:
+		if _, err = kafka.Format(c.file.Extract.Kafka); err == nil && online {
+			err = kafka.Check(cmd.Context(), kafka.Config{Home: c.home(), Params: c.file.Extract})
+		}
+		c.fail(err)
+	case c.file.Extract != nil && online:
 		c.fail(c.reachSource(cmd.Context()))
 	}
 	r.Problems = mapping.Tidy(r.Problems)

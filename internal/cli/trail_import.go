@@ -20,6 +20,8 @@ type trailImport struct {
 	*app
 	to, format, fileSize string
 	json                 bool
+	// settings has the values of each of jsonin.Settings.
+	settings []*[]string
 }
 
 func newTrailImportCommand(a *app) *cobra.Command {
@@ -38,6 +40,9 @@ func newTrailImportCommand(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&c.format, "format", formats[0], "the input's format: "+strings.Join(formats, ", "))
 	cmd.Flags().StringVar(&c.fileSize, "file-size", humanize.IBytes(trail.DefaultFileSize), "start a new trail file at this size")
 	cmd.Flags().BoolVar(&c.json, "json", false, "print the result as JSON")
+	for _, s := range jsonin.Settings {
+		c.settings = append(c.settings, cmd.Flags().StringArray(s.Name, nil, s.Usage+" ("+strings.Join(s.Formats, ", ")+")"))
+	}
 	return cmd
 }
 
@@ -45,6 +50,13 @@ func (c *trailImport) run(cmd *cobra.Command, source string) error {
 	format, err := jsonin.FormatNamed(c.format)
 	if err != nil {
 		return setupError{err}
+	}
+	for i, values := range c.settings {
+		for _, value := range *values {
+			if err := format.Set(jsonin.Settings[i].Name, value); err != nil {
+				return setupError{err}
+			}
+		}
 	}
 	size, err := humanize.ParseBytes(c.fileSize)
 	if err != nil || size == 0 || size > math.MaxInt64 {
@@ -77,6 +89,10 @@ func (c *trailImport) run(cmd *cobra.Command, source string) error {
 	case err != nil:
 		return fmt.Errorf("%s, %w. %s; the transaction that failed and all after it were left out",
 			name, err, c.summary(result.Counts))
+	}
+	if result.Unmarked > 0 {
+		cmd.PrintErrf("Note: the input marks no source transaction for %s, so the target may show states that the source never had.\n",
+			counted(result.Unmarked, "change"))
 	}
 	if c.json {
 		return printJSON(cmd.OutOrStdout(), result.Counts)

@@ -111,6 +111,9 @@ func (g Group) leaveDatabase(ctx context.Context, vet func(context.Context, Grou
 	if err != nil {
 		return err
 	}
+	if s.Kind() == Extract && s.File.Extract.Kafka != nil {
+		return nil // it keeps nothing in Kafka
+	}
 	if s.Kind() == Extract {
 		cfg, err := g.Source(s)
 		if err != nil {

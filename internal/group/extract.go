@@ -6,6 +6,7 @@ import (
 	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/errpolicy"
 	"github.com/cairn-cdc/cairn/internal/capture"
+	"github.com/cairn-cdc/cairn/internal/capture/kafka"
 	"github.com/cairn-cdc/cairn/internal/capture/postgres"
 	"github.com/cairn-cdc/cairn/internal/connect"
 )
@@ -26,6 +27,11 @@ func (g Group) Source(s Settings) (postgres.Config, error) {
 func (e *extract) run() error {
 	err := e.p.inSession(func(s *session) error {
 		e.session, e.loading = s, false
+		if params := s.plan.File.Extract; params.Kafka != nil {
+			return kafka.Run(s.ending, kafka.Config{
+				Home: e.p.Home, Trail: s.plan.TrailPath, Params: params, Once: e.p.options.Once, Observer: e,
+			})
+		}
 		cfg, err := e.p.Source(s.plan.Settings)
 		if err != nil {
 			return setup(err)

@@ -44,6 +44,9 @@ func (g Group) Remote(ctx context.Context) Remote {
 }
 
 func (g Group) slot(ctx context.Context, s Settings) (Remote, error) {
+	if s.File.Extract.Kafka != nil {
+		return Remote{State: "not used with Kafka"}, nil
+	}
 	cfg, err := g.Source(s)
 	if err != nil {
 		return Remote{}, err

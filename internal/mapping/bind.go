@@ -57,7 +57,7 @@ func (b *binder) fail(at param.Pos, suggestion, format string, args ...any) {
 // isOpen reports whether a source came with no definition, so that its columns are only those seen so far.
 func isOpen(t *trail.Table) bool {
 	untyped := func(c trail.Column) bool { return c.Kind == trail.KindUnknown && c.Type == "" }
-	return len(t.Columns) == 0 || slices.ContainsFunc(t.Columns, untyped)
+	return len(t.Columns) == 0 || t.Traits&trail.Partial != 0 || slices.ContainsFunc(t.Columns, untyped)
 }
 
 // checkForm compiles every expression with no table in mind.

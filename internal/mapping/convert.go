@@ -22,6 +22,8 @@ type fitting struct {
 	// named says that the COLMAP names the column, which permits rounding.
 	named   bool
 	badChar param.BadChar
+	// bits says that the source is a string of bits.
+	bits bool
 }
 
 func isText(k trail.Kind) bool {
@@ -73,6 +75,8 @@ func (f *fitting) scale() (int, bool) {
 // convert respells a value of a kind for which it is needed.
 func (f *fitting) convert(text string, from trail.Kind) (string, *apply.Error) {
 	switch to := f.column.Kind; {
+	case f.bits && (value.IsNumeric(to) || to == trail.KindBytes):
+		return fromBits(text, to), nil
 	case to == trail.KindBytes:
 		return toBytes(text, from), nil
 	case to == trail.KindFloat || f.named && f.column.Approximate:

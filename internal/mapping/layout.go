@@ -25,6 +25,7 @@ type layout struct {
 	lacking []int
 	// keyCalls says that the key is computed from the results of a SQLEXEC.
 	keyCalls bool
+	imported imported
 }
 
 type copied struct {
@@ -48,6 +49,7 @@ func (b *binder) newLayout() layout {
 		switch {
 		case f.copied():
 			for _, from := range f.columns {
+				fit.bits = b.source.Columns[from].Type == trail.BitString
 				l.addCopy(copied{from: from, to: to, kind: b.source.Columns[from].Kind, fit: fit})
 			}
 		case f.expr != nil:
@@ -57,6 +59,7 @@ func (b *binder) newLayout() layout {
 			l.keyCalls = l.keyCalls || key && len(f.expr.Calls) > 0
 		}
 	}
+	l.imported = b.newImported(l.copies)
 	return l
 }
 
@@ -84,7 +87,7 @@ func (l *layout) refuse(rec *trail.Record) *apply.Error {
 				l.target.Name, l.source.Columns[c].Name)
 		}
 	}
-	return nil
+	return l.imported.refuse(rec)
 }
 
 // copy returns the copied columns of an image. It is the image itself if that can serve.

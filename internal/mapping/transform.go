@@ -152,6 +152,7 @@ func (t *transform) change(
 	if fault != nil {
 		return dst, fault
 	}
+	l.imported.restoreNulls(&change, p.rec.Op)
 	return append(dst, change), nil
 }
 

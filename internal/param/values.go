@@ -9,6 +9,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/cairn-cdc/cairn/internal/timetext"
 )
 
 // quotedLen returns the length of the quoted string that a text starts with, or 0 if it is not closed.
@@ -198,17 +200,11 @@ func (p *parser) timestamp() time.Time {
 	const what = "a time such as 2027-01-31 23:00:00, with the year first"
 	at := p.here()
 	text := p.text(what, timeText.FindString)
-	m := timeText.FindStringSubmatch(text)
-	if m == nil || m[0] != text {
+	if text == "" || timeText.FindString(text) != text {
 		p.failAt(at, "expected "+what, "")
 	}
-	plain := fmt.Sprintf("%s-%02s-%02s %02s:%02s:%02s%s", m[1], m[2], m[3], m[4], m[5], m[6], m[7])
-	layout, zone := time.DateTime, strings.ToUpper(strings.ReplaceAll(m[8], ":", ""))
-	if zone != "" {
-		layout += "Z0700"[:max(3, len(zone))]
-	}
-	t, err := time.ParseInLocation(layout, plain+zone, time.Local)
-	if err != nil {
+	t, ok := timetext.Parse(text, time.Local)
+	if !ok {
 		p.failAt(at, "there is no such time as "+text, "write year-month-day hour:minute:second")
 	}
 	return t

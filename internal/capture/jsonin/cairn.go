@@ -26,7 +26,7 @@ type shapeKey[N comparable] struct {
 	procedure bool
 }
 
-func newCairnDecoder(sink *Sink) Decoder {
+func newCairnDecoder(sink *Sink, _ *Options) Decoder {
 	return &cairnDecoder{sink: sink, shapes: map[shapeKey[trail.Name]]*Shape{}, spelled: map[shapeKey[JSON]]*Shape{}}
 }
 
@@ -35,7 +35,7 @@ type cairnLine struct {
 	op, table, before, after, tokens, partition JSON
 	csn, xid, time                              JSON
 	name, args                                  JSON
-	columns, catalog, fullBefore                JSON
+	columns, catalog, fullBefore, traits        JSON
 	seqno, rba, bytes                           JSON
 }
 
@@ -46,7 +46,7 @@ func (l *cairnLine) bind(message JSON) error {
 		Field{"seqno", &l.seqno}, Field{"rba", &l.rba}, Field{"csn", &l.csn}, Field{"xid", &l.xid}, Field{"time", &l.time},
 		Field{"tokens", &l.tokens}, Field{"partition", &l.partition}, Field{"bytes", &l.bytes},
 		Field{"name", &l.name}, Field{"procedure", &l.name}, Field{"args", &l.args}, Field{"arguments", &l.args},
-		Field{"columns", &l.columns}, Field{"catalog", &l.catalog}, Field{"full_before", &l.fullBefore},
+		Field{"columns", &l.columns}, Field{"catalog", &l.catalog}, Field{"full_before", &l.fullBefore}, Field{"traits", &l.traits},
 	)
 	switch {
 	case err != nil:
@@ -71,7 +71,7 @@ func (l *cairnLine) leftOver() error {
 	for _, field := range [...]Field{
 		{"table", &l.table}, {"after", &l.after}, {"before", &l.before}, {"csn", &l.csn}, {"xid", &l.xid}, {"time", &l.time},
 		{"tokens", &l.tokens}, {"partition", &l.partition}, {"name", &l.name}, {"args", &l.args},
-		{"columns", &l.columns}, {"catalog", &l.catalog}, {"full_before", &l.fullBefore},
+		{"columns", &l.columns}, {"catalog", &l.catalog}, {"full_before", &l.fullBefore}, {"traits", &l.traits},
 	} {
 		if !field.Value.IsNull() {
 			return errors.New(`field "` + field.Name + `" does not belong on a line whose op is ` + l.op.brief())
@@ -81,6 +81,10 @@ func (l *cairnLine) leftOver() error {
 }
 
 func (d *cairnDecoder) End() error { return nil }
+
+func (d *cairnDecoder) Salvage() error { return nil }
+
+func (d *cairnDecoder) Open() bool { return d.sink.Pending() > 0 }
 
 func (d *cairnDecoder) Decode(message JSON) error {
 	var l cairnLine

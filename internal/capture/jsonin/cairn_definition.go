@@ -12,9 +12,12 @@ import (
 // definition reads a "table" or "procedure" line, which holds for the lines that follow.
 func (d *cairnDecoder) definition(table trail.Table, l *cairnLine) error {
 	name, columns, catalog := cmp.Or(take(&l.table), take(&l.name)), take(&l.columns), take(&l.catalog)
-	if err := cmp.Or(setFlag(&table.FullBefore, take(&l.fullBefore)), l.leftOver()); err != nil {
+	var traits int
+	err := cmp.Or(setFlag(&table.FullBefore, take(&l.fullBefore)), setNumber(&traits, take(&l.traits)), l.leftOver())
+	if err != nil {
 		return err
 	}
+	table.Traits = trail.Traits(traits)
 	shape, err := d.shape(shapeKey[JSON]{name, table.Procedure})
 	if err != nil {
 		return err

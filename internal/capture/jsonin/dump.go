@@ -86,6 +86,9 @@ func appendDefinition(b []byte, table *trail.Table) []byte {
 	}
 	b = appendMember(appendString(append(b, `{"op":`...), op), nameField(table.Procedure), spellName(table.Name))
 	b = appendIfSet(appendMember(b, "catalog", table.Name.Catalog), "full_before", table.FullBefore)
+	if table.Traits != 0 {
+		b = strconv.AppendInt(append(b, `,"traits":`...), int64(table.Traits), 10)
+	}
 	b = append(b, `,"columns":[`...)
 	for i, c := range table.Columns {
 		if i > 0 {

@@ -16,20 +16,39 @@ import (
 type Decoder interface {
 	// Decode gives one message's changes and commits to the Sink.
 	Decode(message JSON) error
-	// End is called at the end of the input, and commits a transaction that only
-	// the next message would have ended. Changes left uncommitted are an error.
+	// End is called when the input ends or has long been quiet, and commits a
+	// transaction that only the next message would have ended.
 	End() error
+	// Salvage is called after an error, and commits the changes that are not known to be part of more.
+	Salvage() error
+	// Open says whether a transaction has begun and not ended.
+	Open() bool
 }
 
 // Format is one kind of stream.
 type Format struct {
 	Name string
-	New  func(*Sink) Decoder
+	new  func(*Sink, *Options) Decoder
+	// spreads says that a message may be a whole transaction, with an array called "change".
+	spreads bool
+	options Options
 }
 
 // formats lists the formats, the default first.
 var formats = []Format{
-	{Name: "cairn", New: newCairnDecoder},
+	{Name: "cairn", new: newCairnDecoder},
+	{Name: debezium, new: newDebeziumDecoder},
+	{Name: oggJSON, new: newOggDecoder},
+	{Name: wal2json, new: newWalDecoder, spreads: true},
+	{Name: openLog, new: newOpenLogDecoder},
+}
+
+const debezium, oggJSON, wal2json, openLog = "debezium", "ogg-json", "wal2json", "openlogreplicator"
+
+// New returns a Decoder that gives its changes to a Sink.
+func (f Format) New(sink *Sink) Decoder {
+	sink.resume(f.Name)
+	return f.new(sink, &f.options)
 }
 
 // FormatNames lists the formats' names, the default first.

@@ -1,6 +1,7 @@
 package jsonin
 
 import (
+	"cmp"
 	"errors"
 	"hash/maphash"
 
@@ -13,7 +14,7 @@ type history struct {
 	cursor trail.Cursor
 }
 
-// has says whether the rest of the trail has a transaction, and moves past it.
+// has says whether the rest of the trail has a transaction, and moves past it. With nil changes, any will do.
 func (h *history) has(txn trail.Txn, changes *trail.Spool) (bool, error) {
 	if h == nil {
 		return false, nil
@@ -22,7 +23,7 @@ func (h *history) has(txn trail.Txn, changes *trail.Spool) (bool, error) {
 		return false, err
 	}
 	var want, sum digest
-	for rec, err := range changes.All() {
+	for rec, err := range cmp.Or(changes, new(trail.Spool)).All() {
 		if err != nil {
 			return false, err
 		}
@@ -40,7 +41,7 @@ func (h *history) has(txn trail.Txn, changes *trail.Spool) (bool, error) {
 		case rec.Txn.CSN != txn.CSN || rec.Txn.XID != txn.XID || rec.Op == trail.OpHeartbeat:
 		case rec.Op != trail.OpCommit:
 			sum.add(rec)
-		case sum == want:
+		case sum == want || changes == nil:
 			return true, nil
 		default:
 			sum = 0

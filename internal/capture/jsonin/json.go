@@ -209,3 +209,6 @@ func codeUnit(s string) rune {
 	}
 	return rune(n)
 }
+
+// clone returns a copy that does not pin the message.
+func (j JSON) clone() JSON { return JSON(strings.Clone(string(j))) }

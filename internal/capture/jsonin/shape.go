@@ -1,6 +1,7 @@
 package jsonin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,6 +23,11 @@ type Shape struct {
 	index    map[string]int
 	// next is where the next column is likely to be, as messages keep their order.
 	next int
+	// encodings has those of the columns that another tool has encoded, and options overrides them.
+	encodings []*encoding
+	options   *Options
+	// unavailable has the spellings of a value that stands for an absent one.
+	unavailable *placeholder
 }
 
 // NewShape starts from a definition, which may have no columns.
@@ -65,6 +71,43 @@ func (s *Shape) Column(c trail.Column) (int, error) {
 	return len(s.table.Columns) - 1, nil
 }
 
+// encoded is Column for one that has an encoding, or nil. The user's setting beats it.
+func (s *Shape) encoded(c trail.Column, e *encoding) (int, error) {
+	if set := s.options.encodingOf(s.table.Name, c.Name); set != nil {
+		e, c.Size, c.Scale, c.Type = set, 0, 0, ""
+	}
+	if e != nil {
+		c.Kind, c.Type = e.kind, cmp.Or(c.Type, e.typ)
+	}
+	i, err := s.Column(c)
+	if err == nil && i == len(s.encodings) {
+		s.encodings = append(s.encodings, e)
+	}
+	return i, err
+}
+
+// put decodes a value into a row, which grows to have the column.
+func (s *Shape) put(row trail.Row, i int, value JSON, convert Convert) (_ trail.Row, err error) {
+	for len(row) <= i {
+		row = append(row, trail.Value{})
+	}
+	column := &s.table.Columns[i]
+	switch {
+	case row[i].State != trail.Absent:
+		return nil, fmt.Errorf("column %.60q is given twice", column.Name)
+	case s.unavailable.is(value):
+	case i < len(s.encodings) && s.encodings[i] != nil && !value.IsNull():
+		row[i].State = trail.Present
+		row[i].Text, err = s.encodings[i].spell(value)
+	default:
+		row[i], err = convert(column, value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("column %.60q: %w", column.Name, err)
+	}
+	return row, nil
+}
+
 func (s *Shape) find(name string) (i int, known bool) {
 	if i, known = s.next, true; i >= len(s.table.Columns) || s.table.Columns[i].Name != name {
 		i, known = s.index[name]
@@ -91,18 +134,12 @@ func (s *Shape) Row(image JSON, storage *trail.Row, convert Convert) (trail.Row,
 		i, known := s.find(name)
 		var err error
 		if !known {
-			if i, err = s.Column(trail.Column{Name: name}); err != nil {
+			if i, err = s.encoded(trail.Column{Name: name}, nil); err != nil {
 				return nil, err
 			}
 		}
-		for len(row) <= i {
-			row = append(row, trail.Value{})
-		}
-		if row[i].State != trail.Absent {
-			return nil, fmt.Errorf("column %.60q is given twice", name)
-		}
-		if row[i], err = convert(&s.table.Columns[i], value); err != nil {
-			return nil, fmt.Errorf("column %.60q: %w", name, err)
+		if row, err = s.put(row, i, value, convert); err != nil {
+			return nil, err
 		}
 	}
 	*storage = row

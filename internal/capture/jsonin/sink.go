@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/big"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cairn-cdc/cairn/trail"
@@ -16,6 +17,8 @@ type Counts struct {
 	Changes      int64 `json:"changes"`
 	// Repeats are the transactions left out because the trail already had them.
 	Repeats int64 `json:"repeats"`
+	// Unmarked are the changes whose source transaction the stream did not give.
+	Unmarked int64 `json:"unmarked"`
 }
 
 // Sink collects changes until their commit, and then appends them to a trail.
@@ -26,22 +29,29 @@ type Sink struct {
 	spool *trail.Spool
 	// earlier finds repeats. It is nil once something has been appended.
 	earlier *history
+	recall  *Recall
+	// lane is nil unless the Sink is one of several that fill the trail.
+	lane *Lane
+	// high is the furthest position that the trail has of a format.
+	format string
+	high   position
 }
 
 // NewSink returns a Sink for the Writer of the trail with a prefix.
 func NewSink(w *trail.Writer, prefix string) *Sink {
-	return &Sink{w: w, spool: w.NewSpool(), earlier: &history{prefix: prefix}}
+	return &Sink{w: w, spool: w.NewSpool(), earlier: &history{prefix: prefix}, recall: newRecall(w, prefix)}
 }
 
 // Add copies a change into the open transaction, opening one if need be.
-func (s *Sink) Add(rec *trail.Record) error { return s.spool.Add(rec) }
+func (s *Sink) Add(rec *trail.Record) error {
+	if s.lane != nil && !s.lane.Captures(rec.Table.Name) {
+		return nil
+	}
+	return s.spool.Add(rec)
+}
 
 // Pending returns the number of changes that wait for a commit.
 func (s *Sink) Pending() int { return s.spool.Len() }
-
-// Last returns the trail's last transaction. A format with positions keeps
-// them in its Mark, and calls Repeat for what does not lie past that.
-func (s *Sink) Last() trail.Txn { return s.w.Last() }
 
 // Repeat drops the open transaction as one that the trail already has.
 func (s *Sink) Repeat() {
@@ -54,6 +64,9 @@ func (s *Sink) Repeat() {
 // may not fall, except that a stream may start with transactions that the
 // trail already has, with the same CSN, XID and changes: those are repeats.
 func (s *Sink) Commit(txn trail.Txn) error {
+	if s.lane != nil {
+		return s.commitRising(txn, Through)
+	}
 	last := s.w.Last()
 	if txn.CSN == "" {
 		txn.CSN = nextCSN(last.CSN)
@@ -69,16 +82,38 @@ func (s *Sink) Commit(txn trail.Txn) error {
 				"CSNs must rise, so import in order or into another trail", txn.CSN, last.CSN)
 		}
 	}
+	return s.append(txn, Through)
+}
+
+// commitRising is Commit for a source whose numbers need not be in commit order. One that falls
+// becomes the next, and no two neighbours share CSN and XID, as a Replicat tells them apart by those.
+func (s *Sink) commitRising(txn trail.Txn, reach Reach) error {
+	last := s.w.Last()
+	switch {
+	case txn.CSN == "" || txn.CSN.Compare(last.CSN) < 0:
+		txn.CSN = nextCSN(last.CSN)
+	case txn.CSN == last.CSN && (txn.XID == "" || txn.XID == last.XID || strings.HasPrefix(last.XID, txn.XID+"@")):
+		at := s.w.Position()
+		txn.XID = fmt.Sprintf("%s@%d.%d", txn.XID, at.Seqno, at.RBA)
+	}
+	return s.append(txn, reach)
+}
+
+func (s *Sink) append(txn trail.Txn, reach Reach) error {
 	if txn.Time.IsZero() {
 		txn.Time = time.Now()
 	}
-	txn.Mark = cmp.Or(txn.Mark, last.Mark)
+	if txn.Mark = s.high.note(s.format); s.lane != nil {
+		txn.Mark = s.lane.Mark(txn.Mark, reach)
+	} else if txn.Mark == "" {
+		txn.Mark = s.w.Last().Mark
+	}
 	if err := s.write(txn); err != nil {
 		return cmp.Or(s.w.Abandon(), err)
 	}
 	s.Transactions++
 	s.Changes += int64(s.spool.Len())
-	s.Close()
+	s.forget()
 	return nil
 }
 
@@ -92,6 +127,9 @@ func (s *Sink) write(txn trail.Txn) error {
 		}
 		if err != nil {
 			return err
+		}
+		if s.lane != nil {
+			s.lane.Wrote(rec)
 		}
 	}
 	return s.w.Commit()
@@ -107,6 +145,11 @@ func (s *Sink) Heartbeat(txn trail.Txn) error {
 
 // Close drops the open transaction and frees the Sink's files. It leaves the Writer open.
 func (s *Sink) Close() {
+	s.forget()
+	s.recall.Close()
+}
+
+func (s *Sink) forget() {
 	s.spool.Reset()
 	s.earlier.close()
 	s.earlier = nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cairn-cdc/cairn/internal/timetext"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -56,32 +57,10 @@ func spellName(n trail.Name) string {
 	return n.String()
 }
 
-// timeLayouts are tried in order. Each also takes a fraction of a second.
-var timeLayouts = func() (layouts []string) {
-	for _, clock := range []string{"2006-01-02T15:04:05", "2006-01-02T15:04"} {
-		for _, zone := range []string{"Z07:00", "", "Z07", "Z0700", " Z07:00", " Z07", " Z0700"} {
-			layouts = append(layouts, clock+zone)
-		}
-	}
-	return append(layouts, time.DateOnly)
-}()
-
 // ParseTime reads a time whose year comes first. Without a zone it is local.
 func ParseTime(text string) (time.Time, error) {
-	iso := strings.ToUpper(strings.TrimSpace(text))
-	if date := len(time.DateOnly); len(iso) >= date {
-		iso = strings.ReplaceAll(iso[:date], "/", "-") + iso[date:]
-		if len(iso) > date && iso[date] == ' ' {
-			iso = iso[:date] + "T" + iso[date+1:]
-		}
-	}
-	if clock, ok := strings.CutSuffix(iso, "UTC"); ok {
-		iso = clock + "Z"
-	}
-	for _, layout := range timeLayouts {
-		if t, err := time.ParseInLocation(layout, iso, time.Local); err == nil {
-			return t, nil
-		}
+	if t, ok := timetext.Parse(text, time.Local); ok {
+		return t, nil
 	}
 	return time.Time{}, fmt.Errorf("time %.60q is not written year first, as in 2027-01-02T10:00:00Z", text)
 }

@@ -28,6 +28,8 @@ const (
 	readAhead = 16
 	// syncEvery is how long commits may stay unseen while the input keeps coming.
 	syncEvery = 100 * time.Millisecond
+	// Quiet is how long a stream must be silent to end a transaction whose end it does not mark.
+	Quiet = time.Second
 )
 
 var errTooLarge = errors.New("the message is larger than the limit of 1 GiB")
@@ -56,26 +58,33 @@ func Import(ctx context.Context, input io.Reader, format Format, w *trail.Writer
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	batches := make(chan []message, readAhead)
-	go (&splitter{ctx: ctx, input: input, out: batches}).run()
+	go (&splitter{ctx: ctx, input: input, out: batches, spreads: format.spreads}).run()
 	sink := NewSink(w, prefix)
 	defer sink.Close()
 	in := inbox{batches: batches, mayPause: mayPause(input), sync: w.Sync, synced: time.Now()}
 	decoder, resume := format.New(sink), 1
+	in.quiet = decoder.End
 	for {
 		m := in.next(ctx)
-		if sink.Pending() == 0 {
+		if !decoder.Open() {
 			resume = m.line
 		}
 		if m.err == nil {
-			m.err = decoder.Decode(m.text)
+			done := sink.Transactions + sink.Repeats
+			if m.err = decoder.Decode(m.text); sink.Transactions+sink.Repeats > done {
+				resume = m.line
+			}
 		} else if errors.Is(m.err, io.EOF) {
-			if m.err = decoder.End(); m.err == nil && sink.Pending() == 0 {
+			if m.err = decoder.End(); m.err == nil && !decoder.Open() {
 				return Result{Counts: sink.Counts}, nil
 			}
 			m.line = resume
 			m.err = cmp.Or(m.err, errors.New("the input ends before the commit of the transaction that starts here"))
 		}
 		if m.err != nil {
+			if m.err = errors.Join(m.err, decoder.Salvage()); !decoder.Open() {
+				resume = m.line
+			}
 			return Result{Counts: sink.Counts, ResumeLine: resume}, &LineError{Line: m.line, Err: m.err}
 		}
 	}
@@ -99,17 +108,18 @@ type message struct {
 
 // inbox hands out the splitter's messages, and syncs the trail before it waits for more.
 type inbox struct {
-	batches  <-chan []message
-	batch    []message
-	last     message
-	mayPause bool
-	sync     func() error
-	synced   time.Time
+	batches     <-chan []message
+	batch       []message
+	last        message
+	mayPause    bool
+	sync, quiet func() error
+	synced      time.Time
 }
 
 func (in *inbox) next(ctx context.Context) message {
+	var err error
 	for len(in.batch) == 0 {
-		err := ctx.Err()
+		err = cmp.Or(err, ctx.Err())
 		if err == nil && (in.mayPause && len(in.batches) == 0 || time.Since(in.synced) > syncEvery) {
 			err = in.sync()
 			in.synced = time.Now()
@@ -119,6 +129,10 @@ func (in *inbox) next(ctx context.Context) message {
 		}
 		select {
 		case in.batch = <-in.batches:
+		case <-time.After(Quiet):
+			if in.mayPause && len(in.batches) == 0 {
+				err = in.quiet()
+			}
 		case <-ctx.Done():
 		}
 	}
@@ -135,31 +149,103 @@ type splitter struct {
 	// taken counts the bytes read since the last message ended.
 	taken  int
 	failed error
+
+	spreads bool
+	json    *jsontext.Decoder
+	line    int
 }
 
 func (s *splitter) run() {
 	text := transform.NewReader(bufio.NewReaderSize(s, readSize), unicode.BOMOverride(transform.Nop))
-	json := jsontext.NewDecoder(text, syntax)
-	for line := 1; ; {
-		json.PeekKind() // buffers the space before the message
-		unread := json.UnreadBuffer()
-		line += bytes.Count(unread[:len(unread)-len(bytes.TrimLeft(unread, " \t\r\n"))], []byte("\n"))
-		value, err := json.ReadValue()
-		if s.failed != nil && errors.Is(err, s.failed) {
-			err = s.failed // without the JSON library's words
+	s.json, s.line = jsontext.NewDecoder(text, syntax), 1
+	var err error
+	for err == nil {
+		if s.peek() == '{' && s.spreads && !bytes.HasPrefix(s.ahead(), []byte(`{"action"`)) {
+			err = s.spread()
+		} else {
+			err = s.pass()
 		}
-		s.batch, s.taken = append(s.batch, message{text: JSON(value), line: line, err: syntaxError(err)}), 0
-		if err != nil {
-			s.send()
-			return
-		}
-		if len(value) > readAhead*readSize {
-			for range readAhead + 1 {
-				s.send() // fills the queue, so that large messages do not pile up in it
-			}
-		}
-		line += bytes.Count(value, []byte("\n"))
 	}
+	if s.failed != nil && errors.Is(err, s.failed) {
+		err = s.failed // without the JSON library's words
+	}
+	s.batch = append(s.batch, message{line: s.line, err: syntaxError(err)})
+	s.send()
+}
+
+// ahead returns what is buffered of the next token.
+func (s *splitter) ahead() []byte { return bytes.TrimLeft(s.json.UnreadBuffer(), " \t\r\n,:") }
+
+// peek counts the lines before the next token. Call it once for each.
+func (s *splitter) peek() jsontext.Kind {
+	kind, unread := s.json.PeekKind(), s.json.UnreadBuffer()
+	s.line += bytes.Count(unread[:len(unread)-len(s.ahead())], []byte("\n"))
+	return kind
+}
+
+// value reads what peek has found. It is valid until the next peek.
+func (s *splitter) value() (jsontext.Value, error) {
+	value, err := s.json.ReadValue()
+	s.line += bytes.Count(value, []byte("\n"))
+	return value, err
+}
+
+// pass hands on the next value as a message.
+func (s *splitter) pass() error {
+	line := s.line
+	value, err := s.value()
+	if err == nil {
+		s.emit(JSON(value), line)
+	}
+	return err
+}
+
+func (s *splitter) emit(text JSON, line int) {
+	s.batch, s.taken = append(s.batch, message{text: text, line: line}), 0
+	if len(text) > readAhead*readSize {
+		for range readAhead + 1 {
+			s.send() // fills the queue, so that large messages do not pile up in it
+		}
+	}
+}
+
+// spread hands on an object's array "change" as a begin, its elements and a commit, as
+// wal2json's second format has them, so that no transaction is held whole. Other objects stay as they are.
+func (s *splitter) spread() error {
+	object, line, begun := []byte{'{'}, s.line, false
+	_, err := s.json.ReadToken()
+	for err == nil && s.peek() != '}' {
+		var text jsontext.Value
+		if text, err = s.value(); err != nil {
+			break
+		}
+		if name := string(text); s.peek() == '[' && name == `"change"` && !begun {
+			s.emit(JSON(object)+`"action":"B"}`, line)
+			begun, err = true, s.passElements()
+		} else if text, err = s.value(); err == nil {
+			object = append(append(append(append(object, name...), ':'), text...), ',')
+		}
+	}
+	if err == nil {
+		_, err = s.json.ReadToken()
+	}
+	if err == nil && begun {
+		s.emit(JSON(object)+`"action":"C"}`, s.line)
+	} else if err == nil {
+		s.emit(JSON(bytes.TrimSuffix(object, []byte(",")))+"}", line)
+	}
+	return err
+}
+
+func (s *splitter) passElements() error {
+	_, err := s.json.ReadToken()
+	for err == nil && s.peek() != ']' {
+		err = s.pass()
+	}
+	if err == nil {
+		_, err = s.json.ReadToken()
+	}
+	return err
 }
 
 // Read passes on the messages so far before it reads, as that may take any time.
