@@ -42,6 +42,16 @@
 // Roles and replication slots belong to a whole cluster, and scripts run in
 // parallel. Every role but postgres logs in with a password.
 //
+// # Other sources
+//
+//	wal2json VAR             pgdb, in a cluster that has the plug-in; $WAL2JSON_BIN has its programs
+//	kafka VAR TOPIC [PASSWORD]
+//	                         starts a fake broker with two partitions; with a password, it needs
+//	                         TLS (ca.pem) and SASL as the user app
+//	produce PARTITION FILE FROM TO
+//	                         sends the file's lines once for each number, which replaces #
+//	expire TOPIC PARTITION N removes the offsets before N
+//
 // # Files and checks
 //
 //	expand FILE...           replaces each ${VAR} in the files

@@ -59,6 +59,11 @@ fi
 if [ -z "${CAIRN_PGBIN-}" ] && ! go run ./internal/pgtest/pgbin >/dev/null 2>&1; then
 	install postgresql "postgresql-server postgresql-contrib" postgresql@17
 fi
+if ! compgen -G '/usr/lib/postgresql/*/lib/wal2json.so' >/dev/null && have apt-get; then
+	apt_update
+	major=$(apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p')
+	install "postgresql-$major-wal2json" "" ""
+fi
 if ! have prometheus || ! have promtool; then
 	if have apt-get; then unpack_prometheus; else install prometheus golang-github-prometheus prometheus; fi
 fi

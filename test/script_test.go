@@ -94,6 +94,7 @@ type script struct {
 	stdout    string // of the latest command
 	printed   bool   // whether the current line has set stdout
 	processes map[int]*exec.Cmd
+	broker    broker
 	databases
 }
 
@@ -169,6 +170,10 @@ var commands = map[string]command{
 	"same":      {3, (*script).same},
 	"session":   {3, (*script).session},
 	"pgbench":   {1, (*script).pgbench},
+	"wal2json":  {1, (*script).wal2json},
+	"kafka":     {2, (*script).kafka},
+	"produce":   {4, (*script).produce},
+	"expire":    {3, (*script).expire},
 	"expand":    {1, (*script).expand},
 	"json":      {1, (*script).json},
 

@@ -57,6 +57,11 @@ func Launch(settings Settings) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	return LaunchFrom(bin, settings)
+}
+
+// LaunchFrom is Launch with the programs in a folder.
+func LaunchFrom(bin string, settings Settings) (_ *Cluster, err error) {
 	c := &Cluster{bin: bin}
 	if c.account, err = serverAccount(); err != nil {
 		return nil, err
