@@ -274,7 +274,7 @@ func (b *binder) bindConflicts() *apply.Conflicts {
 	conflicts := &apply.Conflicts{OnUpdate: b.compared(s.OnUpdate), OnDelete: b.compared(s.OnDelete)}
 	for _, resolve := range s.Resolves {
 		for _, r := range resolve.Resolutions {
-			resolution := apply.Resolution{Method: apply.Method(r.Method), Columns: b.targetColumns(r.Columns)}
+			resolution := apply.Resolution{Method: r.Method, Columns: b.targetColumns(r.Columns)}
 			if r.Column.Name != "" {
 				resolution.Column = max(b.targetColumn(r.Column), 0)
 			}

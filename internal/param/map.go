@@ -1,6 +1,7 @@
 package param
 
 import (
+	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/errpolicy"
 	"github.com/cairn-cdc/cairn/trail"
 )
@@ -158,40 +159,25 @@ type Resolve struct {
 	Resolutions []Resolution
 }
 
-// Conflict is a kind of conflict. The order is that of apply.Conflict.
-type Conflict uint8
+// Conflict is a kind of conflict, which prints as its keyword.
+type Conflict apply.Conflict
 
 // The conflicts.
 const (
-	InsertRowExists Conflict = iota
-	UpdateRowExists
-	UpdateRowMissing
-	DeleteRowExists
-	DeleteRowMissing
+	InsertRowExists  = Conflict(apply.InsertRowExists)
+	UpdateRowExists  = Conflict(apply.UpdateRowExists)
+	UpdateRowMissing = Conflict(apply.UpdateRowMissing)
+	DeleteRowExists  = Conflict(apply.DeleteRowExists)
+	DeleteRowMissing = Conflict(apply.DeleteRowMissing)
 )
 
 // Resolution settles a conflict for some columns.
 type Resolution struct {
 	// Name is DEFAULT or the user's own.
 	Name   Ident
-	Method Method
+	Method apply.Method
 	// Column is the target column that UseMax, UseMin and their kin compare.
 	Column Ident
 	// Columns is COLS; nil means all that no other resolution names.
 	Columns []Ident
 }
-
-// Method is a way to settle a conflict. The order is that of apply.Method.
-type Method uint8
-
-// The methods.
-const (
-	Overwrite Method = iota
-	IgnoreConflict
-	DiscardConflict
-	UseMax
-	UseMaxEq
-	UseMin
-	UseMinEq
-	UseDelta
-)

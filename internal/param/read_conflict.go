@@ -3,6 +3,8 @@ package param
 import (
 	"fmt"
 	"slices"
+
+	"github.com/cairn-cdc/cairn/apply"
 )
 
 var (
@@ -10,17 +12,15 @@ var (
 	methodNames   = []string{"OVERWRITE", "IGNORE", "DISCARD", "USEMAX", "USEMAXEQ", "USEMIN", "USEMINEQ", "USEDELTA"}
 	// methodsFor is the stretch of methodNames that can settle each conflict.
 	methodsFor = [...][]string{
-		InsertRowExists:  methodNames[:UseDelta],
+		InsertRowExists:  methodNames[:apply.UseDelta],
 		UpdateRowExists:  methodNames,
-		UpdateRowMissing: methodNames[:UseMax],
-		DeleteRowExists:  methodNames[:UseMax],
-		DeleteRowMissing: methodNames[IgnoreConflict:UseMax],
+		UpdateRowMissing: methodNames[:apply.UseMax],
+		DeleteRowExists:  methodNames[:apply.UseMax],
+		DeleteRowMissing: methodNames[apply.IgnoreConflict:apply.UseMax],
 	}
 )
 
 func (c Conflict) String() string { return conflictNames[c] }
-
-func (m Method) String() string { return methodNames[m] }
 
 func (p *parser) compareCols() {
 	p.list(func() {
@@ -60,8 +60,8 @@ func (p *parser) resolution(r Resolve) Resolution {
 	if slices.Contains(methodNames, word) && !slices.Contains(allowed, word) {
 		p.failAt(at, fmt.Sprintf("%s cannot settle %s", word, r.Conflict), "use "+alternatives(allowed))
 	}
-	res.Method = Method(slices.Index(methodNames, p.choose(allowed...)))
-	if UseMax <= res.Method && res.Method <= UseMinEq {
+	res.Method = apply.Method(slices.Index(methodNames, p.choose(allowed...)))
+	if apply.UseMax <= res.Method && res.Method <= apply.UseMinEq {
 		p.parens(func() { res.Column = p.ident("a column's name") })
 	}
 	if p.accept("COLS") {
