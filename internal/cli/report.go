@@ -12,8 +12,8 @@ import (
 	"github.com/cairn-cdc/cairn/internal/group"
 )
 
-// groupReport is the result of report.
-type groupReport struct {
+// groupFile is the result of report and params.
+type groupFile struct {
 	Group string `json:"group"`
 	Path  string `json:"path"`
 	Text  string `json:"text"`
@@ -26,7 +26,7 @@ func newReportCommand(a *app) *cobra.Command {
 		Long: `Print the report of a group's last run: its parameters, resolved maps and keys,
 messages and statistics. A running group first adds its present statistics.`,
 		Example: "  cairn report rep1 | less",
-	}, func(cmd *cobra.Command, w io.Writer, g group.Group) (groupReport, error) {
+	}, func(cmd *cobra.Command, w io.Writer, g group.Group) (groupFile, error) {
 		if _, err := g.Report(cmd.Context()); err != nil && !errors.Is(err, group.ErrNotRunning) {
 			cmd.PrintErrln("cairn:", err)
 		}
@@ -37,6 +37,6 @@ messages and statistics. A running group first adds its present statistics.`,
 		} else if err == nil {
 			_, err = w.Write(text)
 		}
-		return groupReport{Group: g.Name, Path: path, Text: string(text)}, err
+		return groupFile{Group: g.Name, Path: path, Text: string(text)}, err
 	})
 }
