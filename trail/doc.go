@@ -21,6 +21,9 @@
 //	48     8   the latest transaction time in the file, in Unix seconds
 //	56     4   checksum of the above
 //
+// Every version keeps the first two fields and the checksum where they are, so
+// that a newer file is told from a damaged one.
+//
 // The header lies in one disk sector, and is rewritten after each fsync. So a
 // bad frame before settled or sealed is damage, and one past them is a torn tail.
 //

@@ -37,6 +37,17 @@ func (e *DamageError) Error() string {
 	return fmt.Sprintf("trail file %s is damaged at %s: %s", e.File, e.Pos, e.Reason)
 }
 
+// VersionError says that a newer cairn wrote a file, which is sound as far as this one can tell.
+type VersionError struct {
+	File    string
+	Version int
+}
+
+func (e *VersionError) Error() string {
+	return fmt.Sprintf("trail file %s has format version %d, and this cairn reads up to %d: use a newer cairn",
+		e.File, e.Version, formatVersion)
+}
+
 // PositionError says that no record starts at a position.
 type PositionError struct {
 	File   string

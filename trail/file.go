@@ -105,7 +105,9 @@ func (f *file) load() error {
 			return nil
 		}
 		intact := f.decode(b)
-		if version := le.Uint16(b[8:]); version != formatVersion {
+		if version := le.Uint16(b[8:]); version > formatVersion && intact {
+			return &VersionError{File: f.Name(), Version: int(version)}
+		} else if version != formatVersion {
 			return f.damage(0, fmt.Sprintf("it has format version %d and this cairn reads version %d; "+
 				"if a newer cairn wrote it, upgrade", version, formatVersion))
 		}

@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -184,6 +186,27 @@ func TestFilesOutOfPlace(t *testing.T) {
 		if _, err := readFrom(prefix, Position{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestNewerFormatIsNotDamage(t *testing.T) {
+	prefix := newPrefix(t)
+	writeSample(prefix)
+	files := snap(prefix)
+	for _, file := range files {
+		le.PutUint16(file[8:], formatVersion+1)
+		le.PutUint32(file[56:], crc32.Checksum(file[:56], castagnoli))
+	}
+	files.restore(prefix)
+	_, errRead := readFrom(prefix, Position{})
+	_, errWrite := OpenWriter(prefix, WriterOptions{})
+	for _, err := range []error{errRead, errWrite} {
+		if _, newer := errors.AsType[*VersionError](err); !newer {
+			t.Errorf("got %v, want a newer version", err)
+		}
+	}
+	if !reflect.DeepEqual(snap(prefix), files) {
+		t.Error("the writer changed a trail that it cannot read")
 	}
 }
 

@@ -59,7 +59,7 @@ func judge(name string, err error) (_ State, _ Substate, advice string) {
 		return Standby, "", "This process takes over when the group is free."
 	case class == errpolicy.ClassCredentials:
 		return InError, PasswordRequired, restart
-	case class == errpolicy.ClassSetup, is[setupError](err):
+	case class == errpolicy.ClassSetup, is[setupError](err), is[*trail.VersionError](err):
 		return InError, Misconfigured, ""
 	case class == errpolicy.ClassStorage, errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return Suspended, Storage, retrying

@@ -1,0 +1,6 @@
+INSERT INTO cairn_checkpoint VALUES('rep1',1,0,1,0,209,'5a217b67cc3bb1b03e23973905ec169f','2','["b"]','2027-01-02 10:00:01+00',0,0,1,'2027-01-02 19:46:35.384734+00');
+INSERT INTO cairn_state VALUES('rep1',1,NULL,'db2',17307,1,2,'STOPPED',NULL,0,0,'did all that was waiting','2027-01-02 19:46:35.403515+00');
+INSERT INTO cairn_trace VALUES('rep1',1798919195393856650,'2027-01-02 19:46:35.246503+00','db2',17307,'STARTING',NULL,'process started',0,0,NULL);
+INSERT INTO cairn_trace VALUES('rep1',1798919195393856651,'2027-01-02 19:46:35.350129+00','db2',17307,'RUNNING',NULL,'applying /var/lib/cairn/dirdat/aa from seqno 0 rba 0',0,0,NULL);
+INSERT INTO cairn_trace VALUES('rep1',1798919195400189355,'2027-01-02 19:46:35.400188+00','db2',17307,'STOPPED',NULL,'did all that was waiting',0,209,NULL);
+INSERT INTO cairn_discards VALUES('rep1',1,1,'2027-01-02 19:46:35.376622+00','shop.orders','${SCHEMA}.orders','update','id=2',0,157,0,157,'2','b','2027-01-02 10:00:01+00',0,0,'dirprm/rep1.prm:5',0,1,'DISCARD','dirprm/rep1.prm:4',0,'{"op":"update","before":{"id":"2"},"after":{"id":"2"}}','{"name":{"Catalog":"","Schema":"shop","Table":"orders"},"columns":[{"name":"id"},{"name":"state"}]}','[{"op":"update","before":{"id":"2"},"after":{"id":"2","state":"PAID"}}]',1403,'02000','no row was found',NULL);
