@@ -40,8 +40,11 @@ func newStartCommand(a *app) *cobra.Command {
 			return s, &group.EndError{Group: g, Condition: s.Condition}
 		default:
 			fmt.Fprintf(w, "%s starting\n", title(g))
-			if s.State != group.Running && s.State != group.Starting {
+			if s.State != group.Running {
 				fmt.Fprintf(w, "%s is %s: %s\n", title(g), s.Label(), s.Message)
+			}
+			if s.Kind == group.Extract && s.Active && s.State != group.Running && s.Checkpointed.IsZero() {
+				fmt.Fprintf(w, "A new Extract captures only what commits once it is RUNNING; see 'cairn info %s'.\n", g.Name)
 			}
 		}
 		return g.Status(cmd.Context())

@@ -11,9 +11,9 @@ import (
 const (
 	// A change reaches the files at once, but after each save the keeper rests
 	// for saveEvery, or longer if saving would take over a restShare'th of its time.
-	saveEvery = 200 * time.Millisecond
+	saveEvery = 100 * time.Millisecond
 	restShare = 50
-	maxRest   = 5 * time.Second
+	maxRest   = time.Second
 	// aliveEvery is how often the status is saved when nothing changes.
 	aliveEvery = 10 * time.Second
 )
@@ -24,6 +24,7 @@ func (p *process) keep(ctx context.Context) {
 	defer tick.Stop()
 	var (
 		saved  time.Time
+		took   time.Duration // by the last save
 		rested = time.After(saveEvery)
 		dirty  <-chan struct{}
 	)
@@ -42,7 +43,10 @@ func (p *process) keep(ctx context.Context) {
 				p.save()
 			}
 			p.files.Unlock()
-			dirty, rested = nil, time.After(min(max(saveEvery, restShare*time.Since(saved)), maxRest))
+			before := took
+			took = time.Since(saved)
+			cost := min(before, took) // one slow save shows a busy machine, not a large file
+			dirty, rested = nil, time.After(min(max(saveEvery, restShare*cost), maxRest))
 		case now := <-tick.C:
 			p.losePatience()
 			p.succeed()
@@ -51,6 +55,21 @@ func (p *process) keep(ctx context.Context) {
 				p.changed()
 			}
 		}
+	}
+}
+
+// saveCounters saves counters that have changed, unless the files are in use.
+// It must not wait for them: their holder may be waiting for the control socket to close.
+func (p *process) saveCounters() {
+	if !p.files.TryLock() {
+		return
+	}
+	defer p.files.Unlock()
+	p.mu.Lock()
+	counted := p.counted
+	p.mu.Unlock()
+	if counted && p.seat != nil && p.seat.held() {
+		p.save()
 	}
 }
 

@@ -19,9 +19,11 @@ import (
 
 const (
 	// launchPatience is how long Start waits for the process to show itself,
-	// and startPatience for it to get past STARTING.
+	// and startPatience for it to get past STARTING. An Extract has slotPatience,
+	// since it captures nothing that commits before it has its slot.
 	launchPatience = 30 * time.Second
 	startPatience  = 3 * time.Second
+	slotPatience   = 30 * time.Second
 	// stopGrace is how long a pending transaction may go on after a stop request.
 	stopGrace = 10 * time.Second
 	// replyPatience is how long a command waits for a process to answer.
@@ -74,7 +76,7 @@ func Detached(_ context.Context, g Group) error {
 
 // Start is an operator's start: it forgets past failures, leaves the options
 // for the process to find, and launches it. It returns the status once the
-// process is past STARTING, or has been there for a few seconds.
+// process is past STARTING, or has been there for its kind's patience.
 func (g Group) Start(ctx context.Context, options apply.Start, launch Launcher) (Status, error) {
 	asked := time.Now()
 	err := g.amend(func(s *Status) error {
@@ -91,11 +93,20 @@ func (g Group) Start(ctx context.Context, options apply.Start, launch Launcher) 
 	if err := launch(ctx, g); err != nil {
 		return Status{}, err
 	}
-	s, err := g.await(ctx, launchPatience, func(s Status) bool {
-		return s.Started.After(asked) && (s.State != Starting || time.Since(s.Started) > startPatience)
-	})
+	s, err := g.await(ctx, launchPatience, func(s Status) bool { return s.Started.After(asked) })
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = fmt.Errorf("no process of %s has appeared; see %s, or its unit's journal", g, g.OutputPath())
+	}
+	if err != nil {
+		return s, err
+	}
+	patience := startPatience
+	if g.describe(&s); s.Kind == Extract {
+		patience = slotPatience
+	}
+	s, err = g.await(ctx, patience, func(s Status) bool { return s.State != Starting })
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = nil
 	}
 	return s, err
 }
@@ -133,6 +144,7 @@ func (g Group) Kill(ctx context.Context) (int, error) {
 	if host, _ := os.Hostname(); s.Host != host {
 		return 0, fmt.Errorf("%s runs on %s, and can be killed only there", g, s.Host)
 	}
+	_, _ = g.glance(ctx, request{Verb: verbStats}) // a process that still answers saves its counters
 	if err := syscall.Kill(s.PID, syscall.SIGKILL); err != nil {
 		return 0, fmt.Errorf("kill process %d: %w", s.PID, err)
 	}

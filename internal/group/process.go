@@ -85,16 +85,22 @@ func newProcess(g Group, o Options) (*process, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if left, err := statefile.Read[apply.Start](g.startPath()); err == nil && left != (apply.Start{}) {
+	left, err := statefile.Read[apply.Start](g.startPath())
+	if err != nil && !errors.Is(err, statefile.ErrDamaged) {
+		seat.leave()
+		return nil, err
+	}
+	if left != (apply.Start{}) {
 		p.options.Start = left
 		_ = os.Remove(g.startPath())
 	}
+	p.files.Lock()
+	defer p.files.Unlock()
 	return p, p.sit(seat)
 }
 
 // sit makes this the process that the home shows and steers. It goes on from
-// the status and the counters that the last one left. The caller holds files,
-// unless nothing else runs yet.
+// the status and the counters that the last one left. The caller holds files.
 func (p *process) sit(seat *seat) error {
 	stored, errStatus := p.storedStatus()
 	counters, errStats := p.storedCounters()

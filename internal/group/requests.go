@@ -18,6 +18,7 @@ func (p *process) answer(r request) (answer reply, err error) {
 	case verbStatus:
 	case verbStats:
 		answer.Stats = p.count().Snapshot(time.Now())
+		p.saveCounters() // so that a kill does not take back what has been shown
 	case verbResetStats:
 		p.mu.Lock()
 		p.counters.Reset(time.Now())
