@@ -56,3 +56,15 @@ bench: build test-tools
 .PHONY: torture
 torture: build test-tools
 	go run ./test/torture $(TORTURE)
+
+# FUZZTIME is for each target, as in: make fuzz FUZZTIME=10m FUZZ=Reader
+FUZZTIME ?= 30s
+FUZZ ?= .
+
+.PHONY: fuzz
+fuzz:
+	@grep -r --include '*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' . | sed 's|/[^/]*:func | |' | sort | grep -e '$(FUZZ)' | \
+	while read -r package target; do \
+		echo "$$package $$target"; \
+		go test "$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime '$(FUZZTIME)' || exit; \
+	done
