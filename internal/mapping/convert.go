@@ -33,6 +33,8 @@ func isText(k trail.Kind) bool {
 // needed reports whether convert can change, or refuse, a value of this kind.
 func (f *fitting) needed(from trail.Kind) bool {
 	switch to := f.column.Kind; {
+	case from == trail.KindUnknown && datedByName(f.column):
+		return true
 	case to == trail.KindBytes:
 		return from != to && from != trail.KindUnknown
 	case to == trail.KindDecimal:
@@ -75,6 +77,8 @@ func (f *fitting) scale() (int, bool) {
 // convert respells a value of a kind for which it is needed.
 func (f *fitting) convert(text string, from trail.Kind) (string, *apply.Error) {
 	switch to := f.column.Kind; {
+	case from == trail.KindUnknown && isGoldenGateTime(text) && datedByName(f.column):
+		return strings.Replace(text, ":", " ", 1), nil
 	case f.bits && (value.IsNumeric(to) || to == trail.KindBytes):
 		return fromBits(text, to), nil
 	case to == trail.KindBytes:

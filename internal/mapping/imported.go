@@ -27,7 +27,7 @@ func (b *binder) newImported(copies []copied) imported {
 	for _, c := range copies {
 		from := &b.source.Columns[c.from]
 		untyped := from.Type == "" && (from.Kind == trail.KindUnknown || from.Kind == trail.KindText)
-		if b.source.Traits&trail.Encoded != 0 && untyped && !isText(c.fit.column.Kind) {
+		if b.source.Traits&trail.Encoded != 0 && untyped && (!isText(c.fit.column.Kind) || datedByName(c.fit.column)) {
 			m.doubtful = append(m.doubtful, c)
 		}
 	}
@@ -64,7 +64,7 @@ func decodings(text string, to *apply.Column) string {
 	switch {
 	case to.Kind == trail.KindBytes && text != "" && !strings.HasPrefix(text, `\x`):
 		return "base64, hex or text"
-	case count && value.IsDated(to.Kind):
+	case count && (value.IsDated(to.Kind) || datedByName(to)):
 		return "days, timestamp-ms, timestamp-us or timestamp-ns"
 	case count && to.Kind == trail.KindTime:
 		return "time-ms, time-us or time-ns"
@@ -106,4 +106,16 @@ func fromBits(text string, to trail.Kind) string {
 		return `\x` + hex.EncodeToString(n.FillBytes(make([]byte, (len(text)+7)/8)))
 	}
 	return n.String()
+}
+
+// datedByName reports whether a column is declared as a date and takes any text, as in SQLite.
+func datedByName(c *apply.Column) bool {
+	name, _, _ := strings.Cut(c.Type, "(")
+	return !value.IsDated(c.Kind) &&
+		(strings.EqualFold(name, "date") || strings.EqualFold(name, "datetime") || strings.EqualFold(name, "timestamp"))
+}
+
+// isGoldenGateTime reports whether a text has a colon between its date and its time.
+func isGoldenGateTime(text string) bool {
+	return len(text) >= len("2027-01-02:10:00:00") && text[4] == '-' && text[7] == '-' && text[10] == ':'
 }

@@ -79,7 +79,8 @@ func (d *debeziumDecoder) Decode(message JSON) error {
 	case op == "" && m.time != "" && m.before+m.after+m.id+m.status == "" && (other == "" || other == "ts_us" || other == "ts_ns"):
 		return nil // a heartbeat
 	}
-	return fmt.Errorf(`"op" must be c, r, u, d, t or m, found %s; cairn needs Debezium's whole envelope, not a flattened row`, m.op.brief())
+	return fmt.Errorf(`"op" must be c, r, u, d, t or m, found %s; cairn needs Debezium's whole envelope, not a flattened row`,
+		m.op.brief())
 }
 
 // unwrap passes over a schema that it has lately seen without walking it, as that is most of a message.
@@ -214,7 +215,8 @@ func (d *debeziumDecoder) frame(m *debeziumMessage, s *debeziumSource) (err erro
 			b = unbound
 		}
 	}
-	if b == unbound && (m.op == `"d"` || d.held.Table != nil && d.txn.XID == "" && m.op == `"c"` && d.heldPlace == s.origin().place) {
+	if b == unbound && (m.op == `"d"` || d.held.Table != nil && d.txn.XID == "" && m.op == `"c"` &&
+		d.heldPlace == s.origin().place) {
 		b = adjacent // the two halves of a change of key stay together
 		if m.op == `"d"` {
 			err = d.commit(Before)

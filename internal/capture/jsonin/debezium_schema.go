@@ -34,7 +34,8 @@ var logicalTypes = map[string]*encoding{
 	"Json":     asWritten(trail.KindJSON, ""), "Uuid": asWritten(trail.KindUUID, ""),
 	"VariableScaleDecimal": {kind: trail.KindDecimal, spell: spellVariableScale},
 	"Point":                {kind: trail.KindOther, spell: spellPoint},
-	"Geometry":             {kind: trail.KindOther, spell: spellGeometry}, "Geography": {kind: trail.KindOther, spell: spellGeometry},
+	"Geometry":             {kind: trail.KindOther, spell: spellGeometry}, "Geography": {kind: trail.KindOther,
+		spell: spellGeometry},
 }
 
 // shape returns a table's definition: the one that the schema has, or else the columns seen so far.
@@ -170,7 +171,8 @@ func newPlaceholder(text string) *placeholder {
 	}
 	quoted, encoded := string(appendString(nil, text)), base64.StdEncoding.EncodeToString([]byte(text))
 	return &placeholder{shortest: len(text) + 2, spellings: []string{
-		text, encoded, hex.EncodeToString([]byte(text)), "[" + quoted + "]", `["` + encoded + `"]`, "[" + strings.Join(codes, ",") + "]",
+		text, encoded, hex.EncodeToString([]byte(text)), "[" + quoted + "]", `["` + encoded + `"]`, "[" + strings.Join(codes,
+			",") + "]",
 		"{" + quoted + ":" + quoted + "}", `["` + javaUUID(text) + `"]`,
 	}}
 }

@@ -54,7 +54,8 @@ func encodingNamed(name string) (e *encoding, err error) {
 		"base64": asBase64, "hex": asHex, "days": asDays, "months": asMonths,
 	}
 	for suffix, unit := range units {
-		named["timestamp-"+suffix], named["timestamptz-"+suffix] = moment(trail.KindTimestamp, unit), moment(trail.KindTimestampTZ, unit)
+		named["timestamp-"+suffix], named["timestamptz-"+suffix] = moment(trail.KindTimestamp, unit), moment(trail.KindTimestampTZ,
+			unit)
 		named["time-"+suffix], named["interval-"+suffix] = clock(unit), interval(unit)
 	}
 	if err = choose(&e, name, named); err != nil {

@@ -122,7 +122,8 @@ var streams = map[string]struct {
 		input: `{"status":"END","id":"1:9","event_count":1}` + dbz("c", `"after":{"a":1}`, 10, `,"transaction":{"id":"1:7"}`) +
 			`{"status":"BEGIN","id":"2:9"}` + dbz("c", `"after":{"a":2}`, 20, `,"transaction":{"id":"2:11"}`),
 		want: "insert(a=1) ;", fault: "line 2: the input ends before"},
-	"a bad line": {format: debezium, input: dbz("c", `"after":{"a":1}`, 10, "") + "{]", want: "insert(a=1) ;", fault: "line 2: invalid"},
+	"a bad line": {format: debezium, input: dbz("c", `"after":{"a":1}`, 10, "") + "{]", want: "insert(a=1) ;",
+		fault: "line 2: invalid"},
 	"a column's type": {format: debezium, input: dbz("c", `"after":{"a":"MDk="}`, 10, ""), want: "insert(a=123.45) ;",
 		settings: []string{"column-type", "T.a=decimal(2)"}},
 	"sparse updates": {format: oggJSON,
@@ -137,8 +138,9 @@ var streams = map[string]struct {
 		want: "insert(K=1) ;", fault: "line 2: the input ends before", settings: []string{"field", "txind=ind"}},
 	"a reconnection": {format: wal2json, input: walBegin + walInsert + strings.Repeat(walBegin+walInsert+walEnd, 2),
 		want: `insert(b=\x00ff) ;`},
-	"no begin":          {format: wal2json, input: walInsert + walEnd, fault: "line 2: this commit has no begin"},
-	"a bad change":      {format: wal2json, input: "{\"change\":[\n{\"kind\":\"message\"},\n{\"kind\":\"x\"}]}", fault: "line 3: expected"},
+	"no begin": {format: wal2json, input: walInsert + walEnd, fault: "line 2: this commit has no begin"},
+	"a bad change": {format: wal2json, input: "{\"change\":[\n{\"kind\":\"message\"},\n{\"kind\":\"x\"}]}",
+		fault: "line 3: expected"},
 	"a cut transaction": {format: wal2json, input: strings.TrimSuffix(walDate("date", "2020-01-01"), "]}"), fault: "line 1: "},
 	"a DateStyle": {format: wal2json, input: walDate("timestamp", "Sun Apr 26 16:23:59 2020"), unplaced: true,
 		want: "insert(d=2020-04-26 16:23:59) ;"},
@@ -171,7 +173,8 @@ func TestStreams(t *testing.T) {
 var loads = map[string]func(n int) string{
 	debezium: func(n int) string { return dbz("u", loadImage(n), n/4*10+n%4+10, "") },
 	debezium + "/schemas": func(n int) string {
-		return typed(strings.Repeat(`"type":"int32","optional":true},{"field":"v",`, 40)+`"type":"string"`, dbz("u", loadImage(n), n+10, ""))
+		return typed(strings.Repeat(`"type":"int32","optional":true},{"field":"v",`, 40)+`"type":"string"`, dbz("u", loadImage(n),
+			n+10, ""))
 	},
 	oggJSON: func(n int) string {
 		return ogg("U", fmt.Sprintf("%020d", n+1), fmt.Sprintf(`"csn":%d,%s`, n/4, loadImage(n)))

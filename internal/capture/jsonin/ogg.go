@@ -11,7 +11,8 @@ import (
 )
 
 // oggFields are the usual names of a message's fields, in the order of oggMessage.
-var oggFields = [...]string{"table", "op_type", "op_ts", "pos", "before", "after", "primary_keys", "tokens", "xid", "csn", "txind"}
+var oggFields = [...]string{"table", "op_type", "op_ts", "pos", "before", "after", "primary_keys", "tokens", "xid", "csn",
+	"txind"}
 
 type oggMessage struct{ table, op, time, pos, before, after, keys, tokens, xid, csn, part JSON }
 
@@ -27,7 +28,8 @@ type oggDecoder struct {
 func newOggDecoder(sink *Sink, o *Options) Decoder {
 	d := &oggDecoder{framer: framer{sieve: newSieve(sink, o)}, options: o, tables: map[JSON]known{}}
 	m := &d.m
-	for i, value := range []*JSON{&m.table, &m.op, &m.time, &m.pos, &m.before, &m.after, &m.keys, &m.tokens, &m.xid, &m.csn, &m.part} {
+	for i, value := range []*JSON{&m.table, &m.op, &m.time, &m.pos, &m.before, &m.after, &m.keys, &m.tokens, &m.xid, &m.csn,
+		&m.part} {
 		d.fields = append(d.fields, Field{cmp.Or(o.fields[oggFields[i]], oggFields[i]), value})
 	}
 	return d
@@ -150,7 +152,7 @@ func (d *oggDecoder) frame(tokens []trail.Token) (last bool, err error) {
 	b, id := labelled, cmp.Or(xid, csn)
 	switch {
 	case part != "":
-		if b, last = promised, strings.Contains("23EW", part[:1]); !strings.Contains("0123BMEW", part[:1]) {
+		if b, last = promised, strings.ContainsAny(part[:1], "23EW"); !strings.ContainsAny(part[:1], "0123BMEW") {
 			return false, fmt.Errorf("the transaction indicator must be 0 to 3, or B, M, E or W, found %s", d.m.part.brief())
 		}
 	case id == "" && !d.open:

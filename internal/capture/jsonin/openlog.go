@@ -102,7 +102,8 @@ func (d *openLogDecoder) timeOf(v JSON) (t time.Time) {
 
 func (d *openLogDecoder) item(m *openLogMessage, at time.Time, item JSON, index int) error {
 	var op, schema, before, after JSON
-	if _, err := item.Bind(Field{"op", &op}, Field{"schema", &schema}, Field{"after", &after}, Field{"before", &before}); err != nil {
+	if _, err := item.Bind(Field{"op", &op}, Field{"schema", &schema}, Field{"after", &after}, Field{"before",
+		&before}); err != nil {
 		return err
 	}
 	var rec trail.Record
@@ -141,7 +142,8 @@ func (d *openLogDecoder) item(m *openLogMessage, at time.Time, item JSON, index 
 	}
 	var from origin
 	if !m.checkpoint.IsNull() {
-		from = origin{at: position{scnIn(m.checkpoint), whole(m.index.Text(), 10)}, place: digestOf(uint64(index), m.checkpoint, m.index)}
+		from = origin{at: position{scnIn(m.checkpoint), whole(m.index.Text(), 10)}, place: digestOf(uint64(index), m.checkpoint,
+			m.index)}
 	}
 	fingerprint, repeat, err := d.sift(from, JSON(rec.Table.Name.Table), m.xid, op, before, after)
 	if err != nil {

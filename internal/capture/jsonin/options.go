@@ -42,10 +42,12 @@ type Setting struct {
 var Settings = []Setting{
 	{"column-type", "how a column is encoded, as `[TABLE.]COLUMN=TYPE`; may repeat", []string{debezium, oggJSON, wal2json, openLog},
 		(*Options).setColumn},
-	{"binary", "the `ENCODING` of bytes that have a schema: base64 or hex", []string{debezium}, func(o *Options, value string) error {
+	{"binary", "the `ENCODING` of bytes that have a schema: base64 or hex", []string{debezium}, func(o *Options,
+		value string) error {
 		return choose(&o.binary, value, map[string]*encoding{"base64": asBase64, "hex": asHex})
 	}},
-	{"unavailable-value", "the `TEXT` that stands for an unchanged large value", []string{debezium}, func(o *Options, value string) error {
+	{"unavailable-value", "the `TEXT` that stands for an unchanged large value", []string{debezium}, func(o *Options,
+		value string) error {
 		o.unavailable = value
 		return nil
 	}},
@@ -102,7 +104,8 @@ func (o *Options) setColumn(value string) error {
 
 func (o *Options) setField(value string) error {
 	field, name, _ := strings.Cut(value, "=")
-	if field, name = strings.ToLower(strings.TrimSpace(field)), strings.TrimSpace(name); name == "" || !slices.Contains(oggFields[:], field) {
+	if field, name = strings.ToLower(strings.TrimSpace(field)),
+		strings.TrimSpace(name); name == "" || !slices.Contains(oggFields[:], field) {
 		return errors.New("expected FIELD=NAME, where FIELD is one of " + strings.Join(oggFields[:], ", "))
 	}
 	if o.fields == nil {

@@ -138,7 +138,8 @@ func (d *walDecoder) checkRepeat() error {
 	}
 	found, err := s.earlier.has(d.txn, nil)
 	if err == nil && !found {
-		err = errors.New("this transaction's LSN is behind the trail's, and the trail does not have it; import in order or into another trail")
+		err = errors.New(
+			"this transaction's LSN is behind the trail's, and the trail does not have it; import in order or into another trail")
 	}
 	return err
 }

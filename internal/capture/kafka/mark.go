@@ -67,7 +67,8 @@ func parseMark(mark string) (partitions []*partition, err error) {
 	if mark == "" {
 		return nil, nil
 	}
-	unreadable := apply.Setupf("the trail was written from another source, or by a newer cairn; give this Extract a trail of its own")
+	unreadable := apply.Setupf(
+		"the trail was written from another source, or by a newer cairn; give this Extract a trail of its own")
 	version, rest, _ := strings.Cut(mark, " ")
 	if version != markVersion {
 		return nil, unreadable
