@@ -85,9 +85,14 @@ func appendFlags(b []byte, flags ...bool) []byte {
 	return appendNumber(b, bits)
 }
 
+// A table's traits share a byte with its two flags.
+const traitShift, allTraits = 2, Partial | Encoded | OmitsNulls
+
 func appendTable(b []byte, t *Table) []byte {
 	b = appendName(appendName(b, t.Name), t.Partition)
-	b = appendNumber(appendNumber(appendFlags(b, t.FullBefore, t.Procedure), int(t.Traits)), len(t.Columns))
+	b = appendFlags(b, t.FullBefore, t.Procedure)
+	b[len(b)-1] |= byte(t.Traits&allTraits) << traitShift
+	b = appendNumber(b, len(t.Columns))
 	for _, c := range t.Columns {
 		b = appendText(appendNumber(appendText(b, c.Name), int(c.Kind)), c.Type)
 		b = binary.AppendVarint(binary.AppendVarint(b, int64(c.Size)), int64(c.Scale))
@@ -183,8 +188,10 @@ func (p *payload) name() Name { return Name{Catalog: p.text(), Schema: p.text(),
 
 func (p *payload) table() *Table {
 	t := &Table{Name: p.name(), Partition: p.name()}
+	if p.at < len(p.data) {
+		t.Traits = Traits(p.data[p.at]>>traitShift) & allTraits
+	}
 	p.flags(&t.FullBefore, &t.Procedure)
-	t.Traits = Traits(p.number())
 	for n := p.count(); n > 0 && !p.bad; n-- {
 		c := Column{Name: p.text(), Kind: Kind(p.number()), Type: p.text(), Size: int(p.signed()), Scale: int(p.signed())}
 		p.flags(&c.NotNull, &c.Key)

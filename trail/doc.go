@@ -45,7 +45,7 @@
 //	9 begin   txn
 //	10 resume txn, seqno and rba of its begin; opens a file that starts inside a transaction
 //	11 prior  txn of the last commit or beat; opens a later file that starts between them
-//	12 table  name, partition, flags, traits, count, (name, kind, type, size, scale, flags, backfill)...
+//	12 table  name, partition, flags and traits, count, (name, kind, type, size, scale, flags, backfill)...
 //
 //	txn       CSN, XID, mark, seconds (zigzag), nanoseconds
 //	name      catalog, schema, table

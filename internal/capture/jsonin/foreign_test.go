@@ -87,7 +87,8 @@ const (
 )
 
 func walDate(typ, text string) string {
-	return `{"change":[{"kind":"insert","table":"t","columnnames":["d"],"columntypes":["` + typ + `"],"columnvalues":["` + text + `"]}]}`
+	return `{"change":[{"kind":"insert","table":"t","columnnames":["d"],"columntypes":["` + typ +
+		`"],"columnvalues":["` + text + `"]}]}`
 }
 
 func olr(index int, item string) string {
