@@ -97,6 +97,9 @@ type binder struct {
 	conn   Conn
 	tables map[trail.Name]*Table
 	routes map[*trail.Table][]*route
+	// following is nil if the schema is left alone; admitted is the last definition that it passed.
+	following *following
+	admitted  *trail.Table
 }
 
 func newBinder(mapper Mapper, observer Observer, conn Conn) *binder {

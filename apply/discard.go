@@ -9,7 +9,7 @@ import (
 
 // Discard is a record that was set aside, as Run hands it to the ledger and the journal.
 type Discard struct {
-	// ID rises within a group. It is 0 on the diagnostic of an abend.
+	// ID rises within a group. It is 0 on the diagnostic of an abend or of a definition.
 	ID   int64
 	Role Role
 	Time time.Time

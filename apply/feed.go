@@ -170,8 +170,11 @@ func (f *feed) add(ctx context.Context, rec *trail.Record) error {
 	switch {
 	case rec.Op == trail.OpCommit || rec.Op == trail.OpHeartbeat:
 		return f.end(ctx, rec)
-	case rec.Op == trail.OpDefine || f.span.duplicate:
+	case f.span.duplicate:
 		return nil
+	}
+	if err := f.binder.admit(ctx, rec); err != nil || rec.Op == trail.OpDefine {
+		return err
 	}
 	routes, err := f.binder.bind(ctx, rec.Table)
 	if err != nil {

@@ -21,7 +21,8 @@ type engine struct {
 	// discards counts those committed.
 	discards atomic.Int64
 	// suspects are the violations that committed parts of a split transaction have left open.
-	suspects []*inquiry
+	suspects  []*inquiry
+	following *following
 	// midway says that the last commit split a transaction.
 	midway bool
 }
@@ -45,7 +46,7 @@ var errStopped = errors.New("stopped")
 // is committed. After an error, the checkpoint must be read again before the
 // next Run, since a commit may have succeeded unseen.
 func Run(ctx context.Context, cfg Config) error {
-	e := &engine{Config: cfg, at: cfg.From, skip: cfg.Start.SkipTransaction}
+	e := &engine{Config: cfg, at: cfg.From, skip: cfg.Start.SkipTransaction, following: newFollowing(cfg.Mapper)}
 	if e.Journal != nil {
 		if err := e.Journal.Settle(e.at.LastDiscard); err != nil {
 			return err
@@ -102,8 +103,13 @@ func (e *engine) runSession(ctx context.Context, start Start) error {
 			return err
 		}
 	}
+	s.binder.following = e.following
 	s.feed = startFeed(ctx, &e.Config, s.binder, e.at)
-	return s.run(ctx)
+	err = s.run(ctx)
+	if outdated, ok := errors.AsType[outdatedError](err); ok {
+		return cmp.Or(s.follow(ctx, conn, outdated.txn), errStale)
+	}
+	return err
 }
 
 // vet refuses to start if a trigger or cascade would fire a second time on a mapped table.

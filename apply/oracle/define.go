@@ -102,10 +102,7 @@ func (c *conn) addColumn(ctx context.Context, alter string, column trail.Column)
 	case added.Kind == trail.KindDecimal:
 		literal = v.Text
 	}
-	if err := c.execOnce(ctx, alter+" ADD ("+name+" "+added.Type+" DEFAULT "+literal+")"); err != nil {
-		return err
-	}
-	return c.execOnce(ctx, alter+" MODIFY ("+name+" DEFAULT NULL)")
+	return c.execOnce(ctx, alter+" ADD ("+name+" "+added.Type+" DEFAULT "+literal+")")
 }
 
 // keySize is the size of a key column whose source has no limit. An index entry must fit a block.

@@ -33,9 +33,7 @@ func (c *conn) Define(ctx context.Context, d apply.Definition) error {
 		case d.Action == apply.WidenColumn:
 			c.once(fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s TYPE %s", table, name, types[i]), nil, nil)
 		case col.Backfill.State == trail.Present:
-			// The default is for the rows that exist. Later rows bring their own values.
 			c.once(fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s DEFAULT %s", table, name, types[i], literal(col.Backfill.Text)), nil, nil)
-			c.once(fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s DROP DEFAULT", table, name), nil, nil)
 		default:
 			c.once(fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", table, name, types[i]), nil, nil)
 		}

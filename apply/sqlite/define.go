@@ -45,19 +45,16 @@ func (c *conn) addColumn(e *entry, column trail.Column) error {
 	if strict, ok := strictTypes[declared]; ok && e.strict {
 		declared = strict
 	}
-	if err := c.db.Exec("ALTER TABLE " + quote(e.name) + " ADD COLUMN " + quote(column.Name) + " " + declared); err != nil {
-		return err
-	}
+	sql := "ALTER TABLE " + quote(e.name) + " ADD COLUMN " + quote(column.Name) + " " + declared
 	if column.Backfill.State != trail.Present {
-		return nil
+		return c.db.Exec(sql)
 	}
 	added := typed(declared, e)
 	added.Name = column.Name
-	v, err := encode(&added, column.Backfill)
-	if err != nil {
+	if _, err := encode(&added, column.Backfill); err != nil {
 		return err
 	}
-	return c.each("UPDATE "+quote(e.name)+" SET "+quote(column.Name)+" = ?", nil, v)
+	return c.db.Exec(sql + " DEFAULT " + literal(&added, column.Backfill.Text))
 }
 
 // strictTypes replaces the types that a STRICT table does not know.

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"encoding/hex"
 	"strconv"
+	"strings"
 
 	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/apply/internal/rowsql"
@@ -23,7 +24,7 @@ func literal(c *apply.Column, text string) string {
 	case v.Class == capi.Integer:
 		return strconv.FormatInt(v.Int, 10)
 	case v.Class == capi.Real:
-		return strconv.FormatFloat(v.Real, 'g', -1, 64)
+		return strings.Replace(strconv.FormatFloat(v.Real, 'g', -1, 64), "Inf", "9e999", 1)
 	case v.Class == capi.Blob:
 		return "x'" + hex.EncodeToString([]byte(v.Bytes)) + "'"
 	default:

@@ -27,11 +27,14 @@ func appendEntry(b []byte, group string, d *apply.Discard) []byte {
 	if d.Record != nil {
 		e.record(d)
 	}
-	if d.ID == 0 {
+	if d.ID == 0 && !isDefinition(d) {
 		e.add("Process Abending : ").time(d.Time).add("\n")
 	}
 	return e.b
 }
+
+// isDefinition reports whether an entry is DDLERROR's.
+func isDefinition(d *apply.Discard) bool { return d.Record != nil && d.Record.Op == trail.OpDefine }
 
 // reason says what went wrong, where, and what was done about it.
 func (e *entry) reason(d *apply.Discard) {
@@ -54,6 +57,8 @@ func (e *entry) reason(d *apply.Discard) {
 		e.add("\n")
 	}
 	switch {
+	case isDefinition(d):
+		e.add("Discarding definition on action DISCARD")
 	case d.ID == 0:
 		e.add("Aborting transaction\nDiscarded record from action ABEND")
 	case d.Role == apply.Diagnostic:

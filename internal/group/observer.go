@@ -25,6 +25,8 @@ type observer struct {
 
 func (o *observer) Bound(r *apply.Route) { o.p.report.route(r) }
 
+func (o *observer) Followed(message string) { o.p.log.Info(message) }
+
 func (o *observer) Committed(c apply.Commit) {
 	o.p.resume(o.resumed)
 	for i := range c.Tables {

@@ -191,12 +191,14 @@ func (s *session) columnOf(ctx context.Context, sent *pglogrepl.RelationMessageC
 
 // define gives a table a shape, and announces that in the current transaction if it is news.
 func (s *session) define(ctx context.Context, c *captured, next shape) (*trail.Table, error) {
+	var alterations []trail.Token
 	if !c.same(next) {
 		next, err := s.db.withBackfill(ctx, c, next)
 		if err != nil {
 			return nil, err
 		}
 		s.Log.Info("a table's definition has changed", zap.Stringer("table", c.Name))
+		alterations = trail.AlterationTokens(c.definition(c.Name), next.definition(c.Name))
 		c.shape, c.Announced, s.out.dirty = next, false, true
 	}
 	def := c.definition(c.Name)
@@ -204,5 +206,5 @@ func (s *session) define(ctx context.Context, c *captured, next shape) (*trail.T
 		return def, nil
 	}
 	c.Announced, s.out.stale = true, true
-	return def, s.out.emit(trail.OpDefine, def)
+	return def, s.out.add(&trail.Record{Op: trail.OpDefine, Table: def, Tokens: alterations}, s.out.tally(def.Name))
 }
