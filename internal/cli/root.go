@@ -53,7 +53,7 @@ var commands = []func(*app) *cobra.Command{
 	newTrailCommand,
 
 	// Migration.
-	newInitCommand, newReloadCommand, newCutoverCommand,
+	newInitCommand, newReloadCommand, newVerifyCommand, newCutoverCommand,
 
 	// Supervision.
 	newManagerCommand, newJobsCommand,

@@ -10,6 +10,7 @@ import (
 	"github.com/cairn-cdc/cairn/internal/capture/postgres"
 	"github.com/cairn-cdc/cairn/internal/connect"
 	"github.com/cairn-cdc/cairn/internal/group"
+	"github.com/cairn-cdc/cairn/internal/home"
 	"github.com/cairn-cdc/cairn/internal/param"
 	"github.com/cairn-cdc/cairn/trail"
 )
@@ -41,7 +42,11 @@ func (c Cutover) Run(ctx context.Context) (Outcome, error) {
 	if s.Kind() != group.Replicat {
 		return Outcome{}, apply.Setupf("%s is an Extract; name the Replicat", c.Replicat)
 	}
-	extract, err := c.extract(s)
+	if owner, err := postgres.Owner(s.TrailPath); err == nil && owner == "" {
+		return Outcome{}, fmt.Errorf("no Extract from PostgreSQL has written trail %s, so cairn cannot tell when it is whole",
+			s.TrailPath)
+	}
+	extract, err := ExtractOf(c.Replicat.Home, s, c.Source)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -73,25 +78,23 @@ func (c Cutover) waitFor(ctx context.Context, g group.Group, work string) error 
 	return nil
 }
 
-// extract returns the settings of the Extract that writes the Replicat's trail. They lack Params if it is not in this home.
-func (c Cutover) extract(s group.Settings) (cfg postgres.Config, err error) {
+// ExtractOf returns the settings of the Extract that writes a Replicat's trail, logged in to source if that is given.
+// They lack Params if it is not in this home, and Group too if there is none.
+func ExtractOf(h home.Home, s group.Settings, source param.Secret) (cfg postgres.Config, err error) {
 	owner, err := postgres.Owner(s.TrailPath)
 	if err != nil {
 		return cfg, err
 	}
-	if owner == "" {
-		return cfg, fmt.Errorf("no Extract from PostgreSQL has written trail %s, so cairn cannot tell when it is whole", s.TrailPath)
-	}
-	g := group.Group{Home: c.Replicat.Home, Name: owner}
+	g := group.Group{Home: h, Name: owner}
 	own, errOwn := g.Settings()
 	local := errOwn == nil && own.Kind() == group.Extract && own.TrailPath == s.TrailPath
 	switch {
-	case c.Source != "":
-		cfg, err = SourceAt(g.Home, c.Source)
+	case source != "":
+		cfg, err = SourceAt(h, source)
 	case local:
 		cfg, err = g.Source(own)
 	default:
-		err = apply.Setupf("Extract %s is not set up in this home; name its database with --source", owner)
+		err = apply.Setupf("the trail's Extract is not set up in this home; name its database with --source")
 	}
 	if cfg.Group, cfg.Trail = owner, s.TrailPath; local {
 		cfg.Params = own.File.Extract
