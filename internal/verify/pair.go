@@ -75,7 +75,7 @@ func (v *verifier) pairs(ctx context.Context) (pairs []*pair, omitted []Omitted,
 // captures reports whether a table reaches the trail, as far as this home can tell.
 func (v *verifier) captures(table trail.Name) bool {
 	x := v.extract.Params
-	return x == nil || slices.ContainsFunc(x.Tables, func(p param.Pattern) bool { return p.Selects(table, x.Excludes) })
+	return x == nil || x.Captures(table)
 }
 
 func (v *verifier) selects(p *pair) bool {
