@@ -110,17 +110,15 @@ var (
 		"SELECT ROWID", "SELECT _ROWID_", "WHERE ROWID", "WHERE _ROWID_",
 		"'SYYYY-", "'YYYY-", "WITH LOCAL TIME ZONE", "WITH TIME ZONE", "EMPTY_BLOB()", "X''",
 	)
-	droppedDefault = regexp.MustCompile(`MODIFY \((".*") DEFAULT NULL\)$`)
 )
 
 func (s *stmt) translated() string {
-	return piece.ReplaceAllStringFunc(droppedDefault.ReplaceAllString(toH2.Replace(s.sql), "ALTER COLUMN $1 DROP DEFAULT"),
-		func(p string) string {
-			if p[0] == ':' {
-				return "?"
-			}
-			return p
-		})
+	return piece.ReplaceAllStringFunc(toH2.Replace(s.sql), func(p string) string {
+		if p[0] == ':' {
+			return "?"
+		}
+		return p
+	})
 }
 
 // admit applies godror's and Oracle's rules to a call.
