@@ -85,18 +85,17 @@ func (d *debeziumDecoder) Decode(message JSON) error {
 
 // unwrap passes over a schema that it has lately seen without walking it, as that is most of a message.
 func (d *debeziumDecoder) unwrap(message JSON) (schema, payload JSON) {
-	const start, remembered = `{"schema":`, 32
 	for _, opening := range d.openings {
 		if strings.HasPrefix(string(message), string(opening)) {
 			if at := message.skip(len(opening)); strings.HasPrefix(string(message[at:]), `"payload"`) {
 				at = message.skip(at + len(`"payload"`))
-				return opening[opening.skip(len(start)):], message[at:message.valueEnd(at)]
+				return opening[opening.skip(len(schemaStart)):], message[at:message.valueEnd(at)]
 			}
 		}
 	}
-	if schema, payload = unwrap(message); schema.IsObject() && strings.HasPrefix(string(message), start) {
-		opening := message[:message.skip(len(start))+len(schema)].clone()
-		d.openings = append(d.openings[max(0, len(d.openings)-remembered):], opening)
+	if schema, payload = unwrap(message); schema.IsObject() && strings.HasPrefix(string(message), schemaStart) {
+		opening := message[:message.skip(len(schemaStart))+len(schema)].clone()
+		d.openings = append(d.openings[max(0, len(d.openings)-maxOpenings):], opening)
 	}
 	return schema, payload
 }

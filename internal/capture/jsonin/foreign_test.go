@@ -174,8 +174,8 @@ func TestStreams(t *testing.T) {
 var loads = map[string]func(n int) string{
 	debezium: func(n int) string { return dbz("u", loadImage(n), n/4*10+n%4+10, "") },
 	debezium + "/schemas": func(n int) string {
-		return typed(strings.Repeat(`"type":"int32","optional":true},{"field":"v",`, 40)+`"type":"string"`, dbz("u", loadImage(n),
-			n+10, ""))
+		return typed(strings.Repeat(`"type":"int32","optional":true},{"field":"v",`, 40)+`"type":"string"`,
+			strings.TrimSpace(dbz("u", loadImage(n), n+10, ""))) + "\n"
 	},
 	oggJSON: func(n int) string {
 		return ogg("U", fmt.Sprintf("%020d", n+1), fmt.Sprintf(`"csn":%d,%s`, n/4, loadImage(n)))

@@ -145,6 +145,12 @@ func (j JSON) skip(at int) int {
 }
 
 func (j JSON) stringEnd(at int) int {
+	const short = 16 // most strings end before a call of IndexByte would pay
+	for i, limit := at+1, min(len(j), at+short); i < limit && j[i] != '\\'; i++ {
+		if j[i] == '"' {
+			return i + 1
+		}
+	}
 	for {
 		at += 1 + strings.IndexByte(string(j[at+1:]), '"')
 		escapes := 0

@@ -25,25 +25,41 @@ func digestOf(sum uint64, values ...JSON) uint64 {
 	const prime = 0x9e3779b185ebca87
 	for _, v := range values {
 		sum = (sum<<23 | sum>>41) * prime
-		if !v.IsObject() {
+		if v.IsObject() && v.spaced() {
+			sum += compactDigest(v)
+		} else {
 			sum += xxhash.Sum64String(string(v))
-			continue
 		}
-		var buffer [1024]byte
-		compact, quoted := buffer[:0], false
-		for i := 0; i < len(v); i++ {
-			c := v[i]
-			if c > ' ' || quoted {
-				compact = append(compact, c)
-			}
-			if quoted = quoted != (c == '"'); c == '\\' {
-				i++
-				compact = append(compact, v[i])
-			}
-		}
-		sum += xxhash.Sum64(compact)
 	}
 	return sum
+}
+
+// spaced says whether there is space outside the value's strings.
+func (j JSON) spaced() bool {
+	for at := 0; at < len(j); at++ {
+		if c := j[at]; c == '"' {
+			at = j.stringEnd(at) - 1
+		} else if c <= ' ' {
+			return true
+		}
+	}
+	return false
+}
+
+func compactDigest(v JSON) uint64 {
+	var buffer [1024]byte
+	compact, quoted := buffer[:0], false
+	for i := 0; i < len(v); i++ {
+		c := v[i]
+		if c > ' ' || quoted {
+			compact = append(compact, c)
+		}
+		if quoted = quoted != (c == '"'); c == '\\' {
+			i++
+			compact = append(compact, v[i])
+		}
+	}
+	return xxhash.Sum64(compact)
 }
 
 // sieve tells one stream's repeats from its new changes.

@@ -151,16 +151,20 @@ type splitter struct {
 	failed error
 
 	spreads bool
+	text    *abridger
 	json    *jsontext.Decoder
 	line    int
 }
 
 func (s *splitter) run() {
 	text := transform.NewReader(bufio.NewReaderSize(s, readSize), unicode.BOMOverride(transform.Nop))
-	s.json, s.line = jsontext.NewDecoder(text, syntax), 1
+	s.text = newAbridger(text)
+	s.json, s.line = jsontext.NewDecoder(s.text, syntax), 1
 	var err error
 	for err == nil {
-		if s.peek() == '{' && s.spreads && !bytes.HasPrefix(s.ahead(), []byte(`{"action"`)) {
+		s.text.between = !s.spreads && len(bytes.TrimLeft(s.json.UnreadBuffer(), " \t\r\n")) == 0
+		kind := s.peek()
+		if s.text.between = false; kind == '{' && s.spreads && !bytes.HasPrefix(s.ahead(), []byte(`{"action"`)) {
 			err = s.spread()
 		} else {
 			err = s.pass()
@@ -195,7 +199,7 @@ func (s *splitter) pass() error {
 	line := s.line
 	value, err := s.value()
 	if err == nil {
-		s.emit(JSON(value), line)
+		s.emit(s.text.restore(value), line)
 	}
 	return err
 }
