@@ -3,7 +3,6 @@ package jsonin
 import (
 	"bufio"
 	"bytes"
-	"io"
 	"slices"
 	"strings"
 )
@@ -19,22 +18,25 @@ const (
 // abridger spares the syntax check the schemas that it has already passed, as they are most of
 // Debezium's text. What follows one well-formed object is as valid as after any other.
 type abridger struct {
-	text     *bufio.Reader
+	source   *bufio.Reader
 	openings []string
+	// enabled says that the Decoder takes a schema apart from its message.
+	enabled bool
 	// between says that the next byte other than space starts a message.
 	between bool
 	// omitted is the opening that the current message has lost, and stub what is still to be read in its place.
 	omitted, stub string
 }
 
-func newAbridger(text io.Reader) *abridger {
-	return &abridger{text: bufio.NewReaderSize(text, maxOpening)}
+// abridgedDecoder is a Decoder that can be given a message whose schema has been emptied, and that schema.
+type abridgedDecoder interface {
+	decodeAbridged(message, schema JSON) error
 }
 
 // Read stops at the end of a line once there are openings, so that it is asked again where a message starts.
 func (a *abridger) Read(p []byte) (int, error) {
 	if len(a.openings) == 0 {
-		return a.text.Read(p)
+		return a.source.Read(p)
 	}
 	if a.between {
 		a.omit()
@@ -44,7 +46,7 @@ func (a *abridger) Read(p []byte) (int, error) {
 		a.stub = a.stub[n:]
 		return n, nil
 	}
-	if _, err := a.text.Peek(1); err != nil {
+	if _, err := a.source.Peek(1); err != nil {
 		return 0, err
 	}
 	line := a.buffered(len(p))
@@ -52,11 +54,11 @@ func (a *abridger) Read(p []byte) (int, error) {
 		line = line[:end+1]
 	}
 	a.between = a.between && len(bytes.TrimLeft(line, " \t\r\n")) == 0
-	return a.text.Discard(copy(p, line))
+	return a.source.Discard(copy(p, line))
 }
 
 func (a *abridger) buffered(limit int) []byte {
-	b, _ := a.text.Peek(min(limit, a.text.Buffered())) // cannot fail within the buffer
+	b, _ := a.source.Peek(min(limit, a.source.Buffered())) // cannot fail within the buffer
 	return b
 }
 
@@ -65,31 +67,29 @@ func (a *abridger) omit() {
 	for _, opening := range a.openings {
 		for b := a.buffered(len(opening)); string(b) == opening[:len(b)]; b = a.buffered(len(opening)) {
 			if len(b) == len(opening) {
-				_, _ = a.text.Discard(len(b)) // cannot fail within the buffer
+				_, _ = a.source.Discard(len(b)) // cannot fail within the buffer
 				a.omitted, a.stub, a.between = opening, emptyOpening, false
 				return
 			}
-			if _, err := a.text.Peek(len(b) + 1); err != nil {
-				return // the text's reader repeats its error
+			if _, err := a.source.Peek(len(b) + 1); err != nil {
+				return // the source repeats its error
 			}
 		}
 	}
 }
 
-// restore returns the whole of a message that has passed the check, and remembers its opening.
-func (a *abridger) restore(checked []byte) JSON {
-	if opening := a.omitted; opening != "" {
+// passed takes a message that has passed the check, and returns the schema that was left out of it, if any.
+func (a *abridger) passed(message JSON) (schema JSON) {
+	if opening := JSON(a.omitted); opening != "" {
 		a.omitted = ""
-		return JSON(opening + string(checked[len(emptyOpening):]))
+		return opening[opening.skip(len(schemaStart)):]
 	}
-	message := JSON(checked)
-	if !strings.HasPrefix(string(message), schemaStart) {
-		return message
+	if a.enabled && strings.HasPrefix(string(message), schemaStart) {
+		if at := message.skip(len(schemaStart)); message[at] == '{' {
+			a.remember(string(message[:message.valueEnd(at)]))
+		}
 	}
-	if at := message.skip(len(schemaStart)); message[at] == '{' {
-		a.remember(string(message[:message.valueEnd(at)]))
-	}
-	return message
+	return ""
 }
 
 func (a *abridger) remember(opening string) {

@@ -53,7 +53,27 @@ func newDebeziumDecoder(sink *Sink, o *Options) Decoder {
 }
 
 func (d *debeziumDecoder) Decode(message JSON) error {
-	schema, payload := d.unwrap(message)
+	return d.decode(d.unwrap(message))
+}
+
+func (d *debeziumDecoder) decodeAbridged(message, schema JSON) error {
+	if payload, ok := payloadAfter(message, len(emptyOpening)); ok {
+		return d.decode(schema, payload)
+	}
+	return d.Decode(schemaStart + schema + message[len(emptyOpening):])
+}
+
+// payloadAfter returns the payload if it is the member that follows a message's opening.
+func payloadAfter(message JSON, opening int) (payload JSON, ok bool) {
+	at := message.skip(opening)
+	if !strings.HasPrefix(string(message[at:]), `"payload"`) {
+		return "", false
+	}
+	at = message.skip(at + len(`"payload"`))
+	return message[at:message.valueEnd(at)], true
+}
+
+func (d *debeziumDecoder) decode(schema, payload JSON) error {
 	if payload.IsNull() {
 		return nil
 	}
@@ -87,9 +107,8 @@ func (d *debeziumDecoder) Decode(message JSON) error {
 func (d *debeziumDecoder) unwrap(message JSON) (schema, payload JSON) {
 	for _, opening := range d.openings {
 		if strings.HasPrefix(string(message), string(opening)) {
-			if at := message.skip(len(opening)); strings.HasPrefix(string(message[at:]), `"payload"`) {
-				at = message.skip(at + len(`"payload"`))
-				return opening[opening.skip(len(schemaStart)):], message[at:message.valueEnd(at)]
+			if payload, ok := payloadAfter(message, len(opening)); ok {
+				return opening[opening.skip(len(schemaStart)):], payload
 			}
 		}
 	}

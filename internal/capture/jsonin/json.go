@@ -1,8 +1,10 @@
 package jsonin
 
 import (
+	"encoding/binary"
 	"fmt"
 	"iter"
+	mathbits "math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -114,7 +116,8 @@ func (j JSON) Bind(fields ...Field) (unknown string, err error) {
 
 func findField(fields []Field, name string) *JSON {
 	for i := range fields {
-		if len(fields[i].Name) == len(name) && strings.EqualFold(fields[i].Name, name) {
+		if known := fields[i].Name; len(known) == len(name) && known[0]|' ' == name[0]|' ' &&
+			(known == name || strings.EqualFold(known, name)) {
 			return fields[i].Value
 		}
 	}
@@ -145,10 +148,16 @@ func (j JSON) skip(at int) int {
 }
 
 func (j JSON) stringEnd(at int) int {
-	const short = 16 // most strings end before a call of IndexByte would pay
-	for i, limit := at+1, min(len(j), at+short); i < limit && j[i] != '\\'; i++ {
-		if j[i] == '"' {
-			return i + 1
+	// Most strings end within two words, before a call of IndexByte would pay.
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for i := at + 1; i < at+16 && i+8 <= len(j); i += 8 {
+		word := binary.LittleEndian.Uint64([]byte(j[i : i+8]))
+		others := word ^ ones*'"' // has a zero byte for each quote
+		if quotes := (others - ones) &^ others & highs; quotes != 0 {
+			if end := i + mathbits.TrailingZeros64(quotes)/8; j[end-1] != '\\' {
+				return end + 1
+			}
+			break
 		}
 	}
 	for {
@@ -168,18 +177,24 @@ func (j JSON) valueEnd(at int) int {
 	if j[at] == '"' {
 		return j.stringEnd(at)
 	}
-	for depth := 0; ; {
+	if j[at] != '{' && j[at] != '[' {
+		for j[at] > ' ' && j[at] != ',' && j[at] != '}' && j[at] != ']' {
+			at++
+		}
+		return at
+	}
+	for depth := 0; ; at++ {
 		switch c := j[at]; {
 		case c == '"':
 			at = j.stringEnd(at) - 1
+		case c < '[':
 		case c == '{' || c == '[':
 			depth++
-		case depth > 0 && (c == '}' || c == ']'):
-			depth--
-		case depth == 0 && (c == '}' || c == ']' || c == ',' || c <= ' '):
-			return at
+		case c == '}' || c == ']':
+			if depth--; depth == 0 {
+				return at + 1
+			}
 		}
-		at++
 	}
 }
 

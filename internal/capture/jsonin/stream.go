@@ -58,12 +58,13 @@ func Import(ctx context.Context, input io.Reader, format Format, w *trail.Writer
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	batches := make(chan []message, readAhead)
-	go (&splitter{ctx: ctx, input: input, out: batches, spreads: format.spreads}).run()
 	sink := NewSink(w, prefix)
 	defer sink.Close()
 	in := inbox{batches: batches, mayPause: mayPause(input), sync: w.Sync, synced: time.Now()}
 	decoder, resume := format.New(sink), 1
 	in.quiet = decoder.End
+	_, abridges := decoder.(abridgedDecoder)
+	go (&splitter{ctx: ctx, input: input, out: batches, spreads: format.spreads, text: abridger{enabled: abridges}}).run()
 	for {
 		m := in.next(ctx)
 		if !decoder.Open() {
@@ -71,7 +72,7 @@ func Import(ctx context.Context, input io.Reader, format Format, w *trail.Writer
 		}
 		if m.err == nil {
 			done := sink.Transactions + sink.Repeats
-			if m.err = decoder.Decode(m.text); sink.Transactions+sink.Repeats > done {
+			if m.err = m.decode(decoder); sink.Transactions+sink.Repeats > done {
 				resume = m.line
 			}
 		} else if errors.Is(m.err, io.EOF) {
@@ -102,8 +103,17 @@ func mayPause(input io.Reader) bool {
 // message is one JSON value, which may span lines, or the error that ends the input.
 type message struct {
 	text JSON
-	line int
-	err  error
+	// schema is what the abridger has left out of the text.
+	schema JSON
+	line   int
+	err    error
+}
+
+func (m *message) decode(d Decoder) error {
+	if abridged, ok := d.(abridgedDecoder); ok && m.schema != "" {
+		return abridged.decodeAbridged(m.text, m.schema)
+	}
+	return d.Decode(m.text)
 }
 
 // inbox hands out the splitter's messages, and syncs the trail before it waits for more.
@@ -151,18 +161,18 @@ type splitter struct {
 	failed error
 
 	spreads bool
-	text    *abridger
+	text    abridger
 	json    *jsontext.Decoder
 	line    int
 }
 
 func (s *splitter) run() {
 	text := transform.NewReader(bufio.NewReaderSize(s, readSize), unicode.BOMOverride(transform.Nop))
-	s.text = newAbridger(text)
-	s.json, s.line = jsontext.NewDecoder(s.text, syntax), 1
+	s.text.source = bufio.NewReaderSize(text, maxOpening)
+	s.json, s.line = jsontext.NewDecoder(&s.text, syntax), 1
 	var err error
 	for err == nil {
-		s.text.between = !s.spreads && len(bytes.TrimLeft(s.json.UnreadBuffer(), " \t\r\n")) == 0
+		s.text.between = len(bytes.TrimLeft(s.json.UnreadBuffer(), " \t\r\n")) == 0
 		kind := s.peek()
 		if s.text.between = false; kind == '{' && s.spreads && !bytes.HasPrefix(s.ahead(), []byte(`{"action"`)) {
 			err = s.spread()
@@ -199,13 +209,13 @@ func (s *splitter) pass() error {
 	line := s.line
 	value, err := s.value()
 	if err == nil {
-		s.emit(s.text.restore(value), line)
+		s.emit(JSON(value), line)
 	}
 	return err
 }
 
 func (s *splitter) emit(text JSON, line int) {
-	s.batch, s.taken = append(s.batch, message{text: text, line: line}), 0
+	s.batch, s.taken = append(s.batch, message{text: text, schema: s.text.passed(text), line: line}), 0
 	if len(text) > readAhead*readSize {
 		for range readAhead + 1 {
 			s.send() // fills the queue, so that large messages do not pile up in it
