@@ -17,6 +17,8 @@ type set struct {
 	Statement
 	level int32
 	shape string
+	// size is how many rows it will have.
+	size int
 }
 
 // setKey is what the writes of one set share.
@@ -41,8 +43,14 @@ type assembler struct {
 // that is set. The first early of them may run while earlier plans are open.
 func (p *plan) statements(maxRows int) (statements []Statement, early int) {
 	a := assembler{byKey: map[setKey]*set{}, last: map[*Table]*set{}, lastDraw: map[*Table]*set{}}
+	homes := make([]*set, len(p.writes))
 	for i := range p.writes {
-		a.add(&p.writes[i])
+		homes[i] = a.setFor(&p.writes[i])
+	}
+	for i, s := range homes {
+		if s != nil {
+			s.Rows = append(slices.Grow(s.Rows, s.size-len(s.Rows)), p.writes[i].row())
+		}
 	}
 	ranks := rankByForeignKeys(a.last)
 	slices.SortStableFunc(a.sets, func(x, y *set) int {
@@ -69,13 +77,14 @@ func (p *plan) statements(maxRows int) (statements []Statement, early int) {
 	return statements, early
 }
 
-func (a *assembler) add(w *write) {
+// setFor returns the set that a write's row goes in, or nil if it has none.
+func (a *assembler) setFor(w *write) *set {
 	switch w.verb {
 	case void:
-		return
+		return nil
 	case Truncate:
 		a.sets = append(a.sets, &set{Statement: w.statement(), level: w.level})
-		return
+		return nil
 	}
 	t := w.route.Target
 	a.shape = w.shape(a.shape[:0])
@@ -93,14 +102,14 @@ func (a *assembler) add(w *write) {
 		}
 		a.last[t] = s
 	}
-	s.Rows = append(s.Rows, w.row())
+	s.size++
+	return s
 }
 
 func (a *assembler) open(t *Table, level int32) *set {
 	s := &set{level: level, shape: string(a.shape)}
 	if last := a.last[t]; last != nil && last.shape == s.shape {
 		s.Statement = last.Statement
-		s.Rows = nil
 	} else {
 		s.Statement = newStatement(t, a.shape)
 	}

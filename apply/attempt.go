@@ -102,12 +102,16 @@ func (a *attempt) endPiece(ctx context.Context) error {
 
 // narrow applies ops[lo:hi] as a batch. If that fails it takes the batch back
 // and halves it, down to serial apply, where the error is the record's own.
+// Under NOBATCHSQL the batch is only a pipeline of single statements.
 func (a *attempt) narrow(ctx context.Context, b *batch, lo, hi int) error {
 	mid := b.middle(lo, hi)
-	if a.Tuning.Serial || hi-lo <= serialOps || mid == lo {
+	if a.Tuning.Serial && a.Tuning.GroupOps == 1 || hi-lo <= serialOps || mid == lo {
 		return a.serial.applyAll(ctx, b.ops[lo:hi])
 	}
 	err := a.batch(ctx, b, lo, hi)
+	if a.Tuning.Serial && err != nil && !lost(ctx, err) {
+		return a.serial.applyAll(ctx, b.ops[lo:hi])
+	}
 	if failed, ok := errors.AsType[statementError](err); ok && a.habits.learn(failed.table, err) {
 		err = a.batch(ctx, b, lo, hi)
 	}
@@ -131,7 +135,7 @@ func (a *attempt) batch(ctx context.Context, b *batch, lo, hi int) error {
 		return bookkeeping(a.tx.savepoint(ctx))
 	}
 	p, err := a.habits.makePlan(ctx, planRequest{
-		batch: b, lo: lo, hi: hi, condemned: a.trial.condemned, keepVersions: a.trial.tracing,
+		batch: b, lo: lo, hi: hi, condemned: a.trial.condemned, keepVersions: a.trial.tracing, unbatched: a.Tuning.Serial,
 		borrow: func(use func(Conn) error) error {
 			if err := save(); err != nil {
 				return err

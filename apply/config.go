@@ -50,7 +50,8 @@ type Config struct {
 // Tuning sets how work is cut up. Only MaxTransOps can change the result.
 // Zero values choose the defaults.
 type Tuning struct {
-	// Serial applies one operation at a time (NOBATCHSQL).
+	// Serial gives each operation a statement of its own (NOBATCHSQL). With
+	// GroupOps 1, it also waits for each before it sends the next.
 	Serial bool
 	// GroupOps closes a target transaction at the first source commit with this many operations.
 	GroupOps int

@@ -12,7 +12,9 @@ import (
 )
 
 const (
-	defaultGroupOps   = 20_000
+	defaultGroupOps = 20_000
+	// defaultSerialOps is lower, since each unfolded version of a hot row slows the next until the commit.
+	defaultSerialOps  = 1000
 	defaultGroupBytes = 8 << 20
 	// valueBytes and recordBytes are what a value and a record cost in memory, besides their text.
 	valueBytes  = 24
@@ -196,6 +198,13 @@ func (f *feed) add(ctx context.Context, rec *trail.Record) error {
 	return nil
 }
 
+func (f *feed) groupOps() int {
+	if f.cfg.Tuning.Serial {
+		return cmp.Or(f.cfg.Tuning.GroupOps, defaultSerialOps)
+	}
+	return cmp.Or(f.cfg.Tuning.GroupOps, defaultGroupOps)
+}
+
 func (f *feed) groupBytes() int { return cmp.Or(f.cfg.Tuning.GroupBytes, defaultGroupBytes) }
 
 func rowBytes(row trail.Row) int {
@@ -230,7 +239,7 @@ func (f *feed) end(ctx context.Context, rec *trail.Record) error {
 	f.span = span{}
 	f.records += max(last.records, 1)
 	f.bytes += f.spanBytes
-	f.open.full = f.records >= cmp.Or(f.cfg.Tuning.GroupOps, defaultGroupOps) || f.bytes >= f.groupBytes()
+	f.open.full = f.records >= f.groupOps() || f.bytes >= f.groupBytes()
 	if f.open.full || last.resumed {
 		return f.flush(ctx)
 	}

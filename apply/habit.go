@@ -27,6 +27,8 @@ type habit struct {
 	enforced bool
 	// aliased says that its rows are also written under another name, as a partition's are.
 	aliased bool
+	// unbatched is NOBATCHSQL.
+	unbatched bool
 	// remembers says that planning needs the values of rows, not only their existence.
 	remembers bool
 
@@ -103,7 +105,7 @@ func (h *habit) findContested() {
 }
 
 // ordered reports whether the table's writes must keep their place among all others.
-func (h *habit) ordered() bool { return h.table.Reactive || h.aliased || h.strict > 0 }
+func (h *habit) ordered() bool { return h.table.Reactive || h.aliased || h.unbatched || h.strict > 0 }
 
 // learn takes the precaution against a batch's error on a table, and reports whether it is a new one.
 func (hs habits) learn(t *Table, err error) bool {

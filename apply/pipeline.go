@@ -135,7 +135,8 @@ func (s *session) dispatch(ctx context.Context, b *batch) error {
 		return cmp.Or(s.drain(ctx), err)
 	}
 	if !s.Tuning.Serial && !s.skip && !b.piece() {
-		req := planRequest{batch: b, borrow: s.binder.borrow}
+		req := planRequest{batch: b, borrow: s.binder.borrow, spent: s.spent}
+		s.spent = nil
 		req.lo, req.hi = b.bounds()
 		for _, f := range s.flights {
 			req.open = append(req.open, f.plan)
@@ -252,7 +253,7 @@ func (s *session) land(ctx context.Context) error {
 	f.cancel()
 	err := f.result.err
 	if err == nil {
-		s.at = f.result.at
+		s.at, s.spent = f.result.at, f.plan
 		return nil
 	}
 	var later []*batch

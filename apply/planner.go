@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/cairn-cdc/cairn/trail"
 )
@@ -24,8 +25,13 @@ type planner struct {
 	// open are the plans not yet committed, oldest first.
 	open []*plan
 	plan *plan
+	ops  int
+	// spent are the tables of the plan whose memory this one reuses.
+	spent map[*habit]*tablePlan
 	// keepVersions turns folding off, so that each write has one cause.
 	keepVersions bool
+	// unbatched gives each op a statement of its own, in source order.
+	unbatched bool
 
 	// floor is the lowest level left open by the last barrier, and top the highest in use.
 	floor, top int32
@@ -82,10 +88,15 @@ type tablePlan struct {
 	guard []int
 }
 
-func newPlanner(hs habits, open []*plan, ops int) *planner {
-	p := &planner{habits: hs, open: open, plan: &plan{writes: make([]write, 0, ops/2), tables: map[*habit]*tablePlan{}}}
-	p.store = p
-	p.tally.events = make([]event, 0, ops)
+// newPlanner starts a plan for some number of ops. It takes over the memory of spent, a committed plan, if there is one.
+func newPlanner(hs habits, open []*plan, ops int, spent *plan) *planner {
+	if spent == nil {
+		spent = &plan{}
+	}
+	clear(spent.writes)
+	p := &planner{habits: hs, open: open, ops: ops, spent: spent.tables}
+	p.plan = &plan{writes: slices.Grow(spent.writes[:0], ops/2), tables: map[*habit]*tablePlan{}}
+	p.store, p.tally.events = p, slices.Grow(spent.tally.events[:0], ops)
 	return p
 }
 
@@ -138,6 +149,7 @@ func (p *planner) table(r *route) (*tablePlan, error) {
 	}
 	t := p.plan.tables[h]
 	if t == nil {
+		h.unbatched = p.unbatched
 		t = p.newTablePlan(h)
 		p.plan.tables[h] = t
 	}
@@ -156,8 +168,14 @@ func (p *planner) newTablePlan(h *habit) *tablePlan {
 		t.tracking = untracked
 	case keyed:
 		t.tracking = tracked
-		size := min(h.rows+h.rows/8, cap(p.tally.events))
-		t.index, t.rows = make(map[string]int32, size), make([]row, 0, size)
+		size := min(h.rows+h.rows/8, p.ops)
+		if old := p.spent[h]; old != nil && len(old.index) <= 2*size {
+			clear(old.index)
+			clear(old.rows)
+			t.index, t.rows = old.index, old.rows[:0]
+		} else {
+			t.index, t.rows = make(map[string]int32, size), make([]row, 0, size)
+		}
 	}
 	for i := len(p.open) - 1; i >= 0; i-- {
 		switch earlier := p.open[i].tables[h]; {

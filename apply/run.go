@@ -79,6 +79,8 @@ type session struct {
 	// flights are the batches under way, oldest first, and queue has those waiting to be planned again.
 	flights []*flight
 	queue   []*batch
+	// spent is the last plan to have been committed.
+	spent *plan
 	// checked is when the schema is next due for a check.
 	checked time.Time
 }

@@ -15,18 +15,22 @@ type planRequest struct {
 	lo, hi int
 	// open are the plans that the database does not show yet.
 	open []*plan
+	// spent is a committed plan whose memory may be reused.
+	spent *plan
 	// borrow lends the connection on which the planner's questions are asked.
 	borrow       func(func(Conn) error) error
 	condemned    map[site]*Error
 	keepVersions bool
+	unbatched    bool
 }
 
 // makePlan does the I/O around the planner: it surveys the tables whose habits
 // ask for that, plans, and has the database test the versions that were skipped.
 func (hs habits) makePlan(ctx context.Context, req planRequest) (*plan, error) {
 	for {
-		p := newPlanner(hs, req.open, req.hi-req.lo)
-		p.condemned, p.keepVersions = req.condemned, req.keepVersions
+		p := newPlanner(hs, req.open, req.hi-req.lo, req.spent)
+		req.spent = nil
+		p.condemned, p.keepVersions, p.unbatched = req.condemned, req.keepVersions, req.unbatched
 		err := p.survey(ctx, req)
 		if err == nil {
 			err = p.run(ctx, req.batch, req.lo, req.hi)

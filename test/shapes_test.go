@@ -61,7 +61,7 @@ func testShape(t *testing.T, text string) {
 	if len(want) == 0 {
 		t.Fatal("the source ends empty")
 	}
-	for i, tuning := range []string{"", "GROUPTRANSOPS 1", "NOBATCHSQL\nREPERROR (1403, DISCARD)"} {
+	for i, tuning := range []string{"", "GROUPTRANSOPS 1", "NOBATCHSQL\nGROUPTRANSOPS 1\nREPERROR (1403, DISCARD)"} {
 		target, group := pgtest.NewDatabase(t), fmt.Sprint("rep", i)
 		target.Exec(parts[0])
 		target.Exec("ALTER DATABASE " + target.Name + " SET DateStyle = 'SQL, DMY'; ALTER DATABASE " + target.Name +

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cairn-cdc/cairn/internal/pgtest"
 	"github.com/cairn-cdc/cairn/trail"
@@ -28,9 +29,10 @@ type backlog struct {
 	// capturing is what the Extract took to write the trail.
 	capturing usage
 	// lastLSN lies inside the last transaction, which writes a row to the table "done".
-	lastLSN string
-	changes int
-	tables  []string
+	lastLSN   string
+	changes   int
+	tables    []string
+	floorTime time.Duration
 	// sums has the source's checksum for each condition asked so far.
 	sums map[string]string
 }

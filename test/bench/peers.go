@@ -38,7 +38,7 @@ func (b *backlog) race(peers []peer) ([]time.Duration, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s, %s: %w", b.name, p.name, err)
 			}
-			fmt.Fprintf(os.Stderr, "%s, %s: %.2f s\n", b.name, p.name, took.Seconds())
+			fmt.Fprintf(os.Stderr, "%s %s, %s: %.2f s\n", time.Now().Format(time.TimeOnly), b.name, p.name, took.Seconds())
 			times[i] = append(times[i], took)
 		}
 	}
