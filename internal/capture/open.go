@@ -1,3 +1,5 @@
+// Package capture holds what all that fills or opens a trail shares: the
+// choice of reader, and the observer of an Extract.
 package capture
 
 import (

@@ -186,7 +186,8 @@ func TestMapOptions(t *testing.T) {
 	same(t, "compare", []CompareMode{m.OnUpdate.Mode, m.OnDelete.Mode}, []CompareMode{CompareKeyIncluding, CompareAll})
 	delta, newest := m.Resolves[0].Resolutions[0], m.Resolves[0].Resolutions[1]
 	same(t, "resolutions",
-		fmt.Sprintf("%s %v %s %v", methodNames[delta.Method], delta.Columns, methodNames[newest.Method], newest.Column), "USEDELTA [n] USEMAXEQ ts")
+		fmt.Sprintf("%s %v %s %v", methodNames[delta.Method], delta.Columns, methodNames[newest.Method], newest.Column),
+		"USEDELTA [n] USEMAXEQ ts")
 	same(t, "missing",
 		m.Resolves[1].Conflict.String()+" "+methodNames[m.Resolves[1].Resolutions[0].Method], "DELETEROWMISSING DISCARD")
 }

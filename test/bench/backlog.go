@@ -40,7 +40,9 @@ type backlog struct {
 // prepare sets both servers up for a workload, and runs its traffic. It leaves some Extracts waiting.
 func (l *lab) prepare(w workload, waiting int) (*backlog, error) {
 	b := &backlog{lab: l, workload: w, sums: map[string]string{}}
-	if err := errors.Join(b.create(l.source, sourceDB), b.create(l.target, templateDB)); err != nil {
+	created := make(chan error)
+	go func() { created <- b.create(l.target, templateDB) }()
+	if err := errors.Join(b.create(l.source, sourceDB), <-created); err != nil {
 		return nil, err
 	}
 	tables, err := l.value(b.sourceURL(), "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1")

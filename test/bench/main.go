@@ -47,7 +47,7 @@ func main() {
 	only := flag.String("only", "", "regular expression for the workloads and measures to run")
 	skip := flag.String("skip", "^$", "regular expression for the peers to leave out")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] [drain] [adverse] [shapes] [trail] [limits]")
+		fmt.Fprintln(os.Stderr, "usage: bench [flags] [drain] [adverse] [shapes] [trail] [limits]\nThe default is drain.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -69,6 +69,9 @@ func run(o options, only, skip string, names []string) (err error) {
 			return fmt.Errorf("there is no section %q", name)
 		}
 	}
+	if len(names) == 0 {
+		names = []string{"drain"}
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	l, err := openLab(ctx, o)
@@ -77,7 +80,7 @@ func run(o options, only, skip string, names []string) (err error) {
 	}
 	defer l.close()
 	for _, s := range sections {
-		if len(names) > 0 && !slices.Contains(names, s.name) {
+		if !slices.Contains(names, s.name) {
 			continue
 		}
 		fmt.Printf("\n## %s\n\n", s.name)
