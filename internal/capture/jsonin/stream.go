@@ -23,9 +23,9 @@ const (
 	// MaxMessage is the size in bytes of the largest message.
 	MaxMessage = 1 << 30
 
-	readSize = 64 << 10
+	readSize = 256 << 10
 	// readAhead is how many batches of messages may wait for the Decoder.
-	readAhead = 16
+	readAhead = 8
 	// syncEvery is how long commits may stay unseen while the input keeps coming.
 	syncEvery = 100 * time.Millisecond
 	// Quiet is how long a stream must be silent to end a transaction whose end it does not mark.
