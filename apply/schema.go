@@ -54,6 +54,8 @@ type Column struct {
 	Exact bool
 	// Incomparable says that a WHERE clause cannot test the column, as with a LOB.
 	Incomparable bool
+	// Rounds marks a column of KindOther that rounds the numbers in a value to Scale, as money does.
+	Rounds bool
 	// RejectsNUL says that the column cannot hold the byte 0.
 	RejectsNUL bool
 	// EmptyIsNull says that the database stores an empty value as NULL.

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"regexp"
@@ -83,7 +84,13 @@ func (c *Column) admit(text string) *Error {
 			return Errorf(errpolicy.ValueTooLong, "value too long for type %s in column %q", c.Type, c.Name)
 		}
 	case trail.KindDate, trail.KindTimestamp:
-		return c.admitTime(text)
+		return cmp.Or(c.admitYear(text), c.admitTime(text))
+	case trail.KindTimestampTZ:
+		return c.admitYear(text)
+	case trail.KindOther:
+		if c.Rounds && c.roundsSome(text) {
+			return c.lostDigits()
+		}
 	}
 	if c.RejectsNUL && strings.IndexByte(text, 0) >= 0 {
 		return Errorf(errpolicy.BadCharacter,
@@ -95,6 +102,26 @@ func (c *Column) admit(text string) *Error {
 func (c *Column) lostDigits() *Error {
 	return Errorf(errpolicy.PrecisionLost,
 		"the number would lose digits in column %q of type %s; name the column in a COLMAP to round it", c.Name, c.Type)
+}
+
+// roundsSome reports whether an amount, or an array of numbers, has one with digits past the column's scale.
+func (c *Column) roundsSome(text string) bool {
+	for number := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(`{},"$ `, r) }) {
+		if plain, ok := plainNumber(number); ok && losesDigits(plain, c.Scale) {
+			return true
+		}
+	}
+	return false
+}
+
+// shortYear matches a date such as 01/02/03 or 02-JAN-27, whose year could be at either end.
+var shortYear = regexp.MustCompile(`^\s*\d\d?[-/. ](\d\d?|[A-Za-z]+)[-/. ]\d\d?(\D|$)`)
+
+func (c *Column) admitYear(text string) *Error {
+	if len(text) >= 4 && allDigits(text[:4]) || !shortYear.MatchString(text) {
+		return nil
+	}
+	return Errorf(errpolicy.InvalidDate, "the date for column %q is ambiguous; write it as YYYY-MM-DD, or read it with @DATE", c.Name)
 }
 
 // admitTime refuses a time of day for a date, and a zone other than UTC for a column without one.

@@ -110,6 +110,9 @@ func kindOf(oid uint32) trail.Kind {
 // modifierOffset is what the server adds to a length or precision in a type modifier.
 const modifierOffset = 4
 
+// scaleOf reads a numeric's scale, a signed number of eleven bits, from its modifier.
+func scaleOf(modifier int) int { return (modifier&0x7ff ^ 0x400) - 0x400 }
+
 func (d *columnDescription) column() apply.Column {
 	c := apply.Column{
 		Name: d.Name, Kind: kindOf(d.OID), Type: d.Type, Base: d.Base, Size: kinds[d.OID].bytes, NotNull: d.NotNull, RejectsNUL: true,
@@ -125,8 +128,13 @@ func (d *columnDescription) column() apply.Column {
 		c.Size = max(m, 0)
 	case trail.KindDecimal:
 		if m >= 0 {
-			// The scale is a signed number of eleven bits.
-			c.Size, c.Scale = m>>16, (m&0x7ff^0x400)-0x400
+			c.Size, c.Scale = m>>16, scaleOf(m)
+		}
+	case trail.KindOther:
+		if d.OID == pgtype.NumericArrayOID && m >= 0 {
+			c.Rounds, c.Scale = true, scaleOf(m)
+		} else if d.Base == "money" || d.Base == "money[]" {
+			c.Rounds, c.Scale = true, 2
 		}
 	case trail.KindTime, trail.KindTimestamp, trail.KindTimestampTZ:
 		if c.Scale = d.Modifier; c.Scale < 0 {
