@@ -121,7 +121,8 @@ func (c *Column) admitYear(text string) *Error {
 	if len(text) >= 4 && allDigits(text[:4]) || !shortYear.MatchString(text) {
 		return nil
 	}
-	return Errorf(errpolicy.InvalidDate, "the date for column %q is ambiguous; write it as YYYY-MM-DD, or read it with @DATE", c.Name)
+	return Errorf(errpolicy.InvalidDate,
+		"the date for column %q is ambiguous; write it as YYYY-MM-DD, or read it with @DATE", c.Name)
 }
 
 // admitTime refuses a time of day for a date, and a zone other than UTC for a column without one.
