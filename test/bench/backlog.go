@@ -129,7 +129,8 @@ func (b *backlog) runTraffic() error {
 		err = b.pgbench("--no-vacuum", "--protocol=prepared", "--client=2", "--jobs=2", "--random-seed=1",
 			"--transactions="+strconv.Itoa(b.transactions/2), b.sourceURL())
 	} else {
-		err = b.exec(b.sourceURL(), "SELECT setseed(0.5)", fmt.Sprintf(
+		// A plan made while a table is empty would otherwise scan it for the whole run.
+		err = b.exec(b.sourceURL(), "SELECT setseed(0.5)", "SET enable_seqscan = off", fmt.Sprintf(
 			"DO $$ #variable_conflict use_variable\nDECLARE n int; k int; BEGIN FOR i IN 1..%d LOOP %s COMMIT; END LOOP; END $$",
 			b.transactions, b.traffic))
 	}
