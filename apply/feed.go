@@ -20,6 +20,8 @@ const (
 	valueBytes  = 24
 	recordBytes = 256
 	slabSize    = 256
+	// slabBytes is how much a slab may keep alive through the records that it has given out.
+	slabBytes = 2 << 20
 )
 
 // feed reads and maps the trail ahead of the database, and cuts it into batches.
@@ -42,6 +44,8 @@ type feed struct {
 
 	recordSlab []trail.Record
 	changeSlab []Change
+	// pinned is the size of the records read since the slabs were last let go.
+	pinned int
 }
 
 func startFeed(ctx context.Context, cfg *Config, b *binder, from Checkpoint) *feed {
@@ -91,13 +95,17 @@ func (f *feed) run(ctx context.Context) error {
 		if err != nil {
 			return cmp.Or(f.checkIdentity(), err)
 		}
+		size := rowBytes(rec.Before) + rowBytes(rec.After)
 		f.recordSlab = f.recordSlab[1:]
+		if f.pinned += size; f.pinned > slabBytes {
+			f.recordSlab, f.changeSlab, f.pinned = nil, nil, size
+		}
 		if f.span.txn == nil {
 			if more, err := f.begin(ctx, rec); !more {
 				return err
 			}
 		}
-		if err := f.add(ctx, rec); err != nil {
+		if err := f.add(ctx, rec, size); err != nil {
 			return err
 		}
 	}
@@ -168,7 +176,7 @@ func (f *feed) hold(ctx context.Context, committed, due time.Time) error {
 	}
 }
 
-func (f *feed) add(ctx context.Context, rec *trail.Record) error {
+func (f *feed) add(ctx context.Context, rec *trail.Record, size int) error {
 	switch {
 	case rec.Op == trail.OpCommit || rec.Op == trail.OpHeartbeat:
 		return f.end(ctx, rec)
@@ -187,7 +195,7 @@ func (f *feed) add(ctx context.Context, rec *trail.Record) error {
 	}
 	f.span.records++
 	f.sinceSplit++
-	f.spanBytes += recordBytes*(1+len(routes)/2) + rowBytes(rec.Before) + rowBytes(rec.After)
+	f.spanBytes += recordBytes*(1+len(routes)/2) + size
 	if rec.Last || rec.Op == trail.OpTruncate {
 		return nil
 	}
