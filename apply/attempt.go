@@ -19,6 +19,12 @@ type attempt struct {
 	serial applier
 	// splits says that the attempt ends inside its transaction.
 	splits bool
+	// ahead is the transaction's next piece, once it has been taken from the feed.
+	ahead *upcoming
+	// ready is the plan of the whole piece at hand, if it was made ahead.
+	ready *readyPlan
+	// spent is the last plan to have been written.
+	spent *plan
 }
 
 // attempt applies a batch, and the further pieces of its transaction, and commits. It rolls back on any error.
@@ -72,7 +78,7 @@ func (a *attempt) run(ctx context.Context, b *batch) (Checkpoint, error) {
 		if err := a.endPiece(ctx); err != nil {
 			return a.at, err
 		}
-		if b, err = a.nextPiece(ctx); err != nil {
+		if b, err = a.takePiece(ctx); err != nil {
 			return a.at, err
 		}
 	}
@@ -134,24 +140,21 @@ func (a *attempt) batch(ctx context.Context, b *batch, lo, hi int) error {
 		saved = true
 		return bookkeeping(a.tx.savepoint(ctx))
 	}
-	p, err := a.habits.makePlan(ctx, planRequest{
-		batch: b, lo: lo, hi: hi, condemned: a.trial.condemned, keepVersions: a.trial.tracing, unbatched: a.Tuning.Serial,
-		borrow: func(use func(Conn) error) error {
+	var err error
+	p := a.ready
+	if a.ready = nil; p == nil {
+		p, err = a.plan(ctx, b, lo, hi, func(use func(Conn) error) error {
 			if err := save(); err != nil {
 				return err
 			}
 			return use(a.tx.conn)
-		},
-	})
+		})
+	}
 	if err == nil {
 		err = save()
 	}
 	if err == nil {
-		statements, _ := p.statements(a.Tuning.StatementRows)
-		var failed int
-		if failed, err = a.tx.write(ctx, statements); err != nil {
-			err = statementError{err, statements[failed].Table}
-		}
+		err = a.writeAndLookAhead(ctx, b, p.statements)
 	}
 	switch {
 	case !saved || lost(ctx, err):
@@ -161,5 +164,26 @@ func (a *attempt) batch(ctx context.Context, b *batch, lo, hi int) error {
 	}
 	t := &a.serial.tally
 	t.events, t.discards = append(t.events, p.tally.events...), append(t.discards, p.tally.discards...)
+	a.spent = p.plan
 	return bookkeeping(a.tx.release(ctx))
+}
+
+// readyPlan is a plan with its statements.
+type readyPlan struct {
+	*plan
+	statements []Statement
+}
+
+func (a *attempt) plan(ctx context.Context, b *batch, lo, hi int, borrow func(func(Conn) error) error) (*readyPlan, error) {
+	req := planRequest{
+		batch: b, lo: lo, hi: hi, borrow: borrow, spent: a.spent,
+		condemned: a.trial.condemned, keepVersions: a.trial.tracing, unbatched: a.Tuning.Serial,
+	}
+	a.spent = nil
+	p, err := a.habits.makePlan(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	statements, _ := p.statements(a.Tuning.StatementRows)
+	return &readyPlan{p, statements}, nil
 }
