@@ -107,9 +107,9 @@ func (c *conn) queueRowAudit(a *apply.Audit, collect func([][]byte)) {
 		table, broken = side(&a.Key.Child), orphaned(a.Key, " FOR KEY SHARE")
 	}
 	if len(a.By) == 0 {
-		c.planFreely(true)
+		c.plan(freely)
 		c.once(fmt.Sprintf("SELECT 0 FROM (SELECT count(*) AS n FROM %s AS c WHERE %s) AS u WHERE n > 0", table, broken), nil, collect)
-		c.planFreely(false)
+		c.plan(byIndex)
 		return
 	}
 	u, found := joinValues(a.By, a.Values, a.By, "c")

@@ -96,7 +96,7 @@ func (c *conn) Describe(ctx context.Context, name trail.Name) (*apply.Table, err
 	var body string
 	if err == nil {
 		// Planning the query costs more than running it, so one plan serves all tables.
-		c.query("SELECT set_config('plan_cache_mode', 'force_generic_plan', true)", nil, nil)
+		c.plan(byOnePlan)
 		body, err = c.value(ctx, describeSQL, texts(oids[0]))
 	}
 	if err == nil && body == "" {

@@ -126,7 +126,7 @@ func (c *conn) Query(ctx context.Context, q apply.Query) (apply.Result, error) {
 		}
 	}
 	var result apply.Result
-	c.planFreely(true)
+	c.plan(freely)
 	c.once(sql, params, func(values [][]byte) {
 		for i := len(result.Row); i < len(values); i++ {
 			result.Row = append(result.Row, decodeValue(values[i]))

@@ -136,12 +136,12 @@ func withFound(found, statement string) string {
 // hashed queues a join that must scan its table once, and not once for each row.
 func (c *conn) hashed(sql string, params []param, onRow func([][]byte)) *step {
 	const nestLoop = "SELECT set_config('enable_nestloop', $1, true)"
-	c.planFreely(true)
+	c.plan(freely)
 	c.query(nestLoop, texts("off"), nil)
 	at := len(c.steps)
 	c.once(sql, params, onRow)
 	c.query(nestLoop, texts("on"), nil)
-	c.planFreely(false)
+	c.plan(byIndex)
 	return &c.steps[at]
 }
 

@@ -9,9 +9,9 @@ import (
 	"github.com/cairn-cdc/cairn/trail"
 )
 
-func quote(name string) string {
-	return `"` + strings.NewReplacer(`"`, `""`, "\x00", "").Replace(name) + `"`
-}
+var nameEscaper = strings.NewReplacer(`"`, `""`, "\x00", "")
+
+func quote(name string) string { return `"` + nameEscaper.Replace(name) + `"` }
 
 func qualified(n trail.Name) string {
 	if n.Schema == "" {

@@ -36,8 +36,8 @@ type wire struct {
 	prepared map[string]string
 	parsing  []string
 	serial   int
-	// loose says that the flight has let the planner scan whole tables.
-	loose bool
+	// planning is what the flight has last set.
+	planning planning
 	// idle says that the server has no transaction open, and lastTag is its last command tag.
 	idle    bool
 	lastTag string
@@ -164,13 +164,30 @@ func appendValue(dst []byte, v trail.Value) []byte {
 	return append(binary.BigEndian.AppendUint32(dst, uint32(len(v.Text))), v.Text...)
 }
 
-// planFreely lets the planner scan whole tables for the statements queued next, or ends that.
-func (w *wire) planFreely(loose bool) {
-	if w.loose != loose {
-		w.loose = loose
-		w.query("SELECT set_config('enable_seqscan', $1, true), set_config('enable_bitmapscan', $1, true)",
-			texts(strconv.FormatBool(loose)), nil)
+// planning is how the server is to plan statements.
+type planning uint8
+
+const (
+	// byIndex is the session's setting: no table is scanned.
+	byIndex planning = iota
+	// byOnePlan also keeps a statement's first plan, where the server would plan five more runs afresh.
+	byOnePlan
+	// freely lets it scan whole tables.
+	freely
+)
+
+// plan sets the planning of the statements queued next, until the end of the flight.
+func (w *wire) plan(p planning) {
+	if w.planning == p {
+		return
 	}
+	w.planning = p
+	cacheMode := "auto"
+	if p == byOnePlan {
+		cacheMode = "force_generic_plan"
+	}
+	w.query(`SELECT set_config('enable_seqscan', $1, true), set_config('enable_bitmapscan', $1, true),
+		set_config('plan_cache_mode', $2, true)`, texts(strconv.FormatBool(p == freely), cacheMode), nil)
 }
 
 // discard drops what is queued.
@@ -182,7 +199,7 @@ func (w *wire) reset(parsed int) {
 		delete(w.prepared, sql)
 	}
 	clear(w.steps)
-	w.out, w.steps, w.parsing, w.loose = w.out[:0], w.steps[:0], w.parsing[:0], false
+	w.out, w.steps, w.parsing, w.planning = w.out[:0], w.steps[:0], w.parsing[:0], byIndex
 	if cap(w.out) > maxKeptBuffer {
 		w.out = nil
 	}
@@ -197,7 +214,7 @@ func (w *wire) fly(ctx context.Context) (owner int, err error) {
 		w.discard()
 		return 0, w.broken
 	}
-	w.planFreely(false)
+	w.plan(byIndex)
 	w.out = append(w.out, syncMessage...)
 	socket := w.pg.Conn()
 	defer context.AfterFunc(ctx, w.interrupt)()

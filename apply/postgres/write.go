@@ -29,8 +29,7 @@ func (c *conn) Write(ctx context.Context, statements []apply.Statement) (int, er
 	for i := range statements {
 		first := len(c.steps)
 		s := c.withoutIdentity(&statements[i])
-		// Triggers and procedures are the user's code, and get the planner as the user has it.
-		c.planFreely(s.Table != nil && s.Table.Reactive || s.Verb == apply.Call)
+		c.plan(planningOf(s))
 		c.queueStatement(s)
 		c.noteRounding(s)
 		for j := first; j < len(c.steps); j++ {
@@ -38,6 +37,21 @@ func (c *conn) Write(ctx context.Context, statements []apply.Statement) (int, er
 		}
 	}
 	return c.fly(ctx)
+}
+
+func planningOf(s *apply.Statement) planning {
+	switch {
+	case s.Verb == apply.Truncate:
+		return byIndex
+	case s.Table.Reactive || s.Verb == apply.Call:
+		// Triggers and procedures are the user's code, and get the planner as the user has it.
+		return freely
+	case s.Table.Partitioned || !s.Unique && s.Verb != apply.Insert:
+		// The values may choose the partition, or the index.
+		return byIndex
+	default:
+		return byOnePlan
+	}
 }
 
 // withoutIdentity turns the setting of a column that is GENERATED ALWAYS AS IDENTITY into
@@ -169,7 +183,7 @@ func (c *conn) Scan(ctx context.Context, s apply.Scan, visit func(trail.Row) err
 		sql += " LIMIT " + strconv.Itoa(s.Limit)
 	}
 	var stopped error
-	c.planFreely(true)
+	c.plan(freely)
 	c.once(sql, params, func(values [][]byte) {
 		if stopped == nil {
 			stopped = visit(decodeRow(values, s.Columns, len(t.Columns)))
