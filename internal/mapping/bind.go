@@ -50,6 +50,9 @@ func (f feed) supplied() bool { return f.expr != nil || f.columns != nil }
 func (f feed) copied() bool   { return f.expr == nil && f.columns != nil }
 func (f feed) volatile() bool { return f.expr != nil && f.expr.Volatile }
 
+// label reports whether the feed reads no column, and gives a row the same value each time: a constant, or a site's name.
+func (f feed) label() bool { return f.expr != nil && len(f.columns) == 0 && !f.expr.Passing }
+
 func (b *binder) fail(at param.Pos, suggestion, format string, args ...any) {
 	note(&b.problems, at, suggestion, format, args...)
 }

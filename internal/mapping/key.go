@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/cairn-cdc/cairn/apply"
+	"github.com/cairn-cdc/cairn/internal/param"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -21,7 +22,7 @@ func (b *binder) chooseKey() []int {
 		return nil
 	}
 	if key := b.mappedKey(declared); key != nil {
-		return key
+		return append(key, b.origins()...)
 	}
 	if b.source.FullBefore {
 		return nil
@@ -34,6 +35,26 @@ func (b *binder) chooseKey() []int {
 		return primary.Columns
 	}
 	return nil
+}
+
+// origins returns the labels that tell this source's rows from others' in a target that several sources share.
+func (b *binder) origins() []int {
+	s := b.statement
+	shares := func(other *param.Map) bool {
+		from, to := other.Source, other.Target
+		merges := from.Table.Wild() && !to.Table.Wild() || from.Schema.Wild() && !to.Schema.Wild()
+		return sameName(targetName(other, b.source.Name), targetName(s, b.source.Name)) && (merges || !from.Match(b.source.Name))
+	}
+	var columns []int
+	for i, f := range b.feeds {
+		if f.label() && !f.volatile() && f.expr.Unlisted == nil {
+			columns = append(columns, i)
+		}
+	}
+	if columns == nil || s.UpdateDeletes || !slices.ContainsFunc(b.mapper.settings.Maps, shares) {
+		return nil
+	}
+	return columns
 }
 
 func (b *binder) primaryKey() *apply.Unique {
@@ -61,7 +82,7 @@ func (b *binder) carried(column int) bool {
 		// Which columns such a source has shown so far must not sway the choice of a key.
 		return f.supplied() || b.usesDefaults() && b.target.Columns[column].Default <= apply.SomeDefault
 	}
-	if !f.supplied() || f.volatile() && len(f.columns) == 0 {
+	if !f.supplied() || len(f.columns) == 0 && !f.label() {
 		return false
 	}
 	return b.source.FullBefore || !slices.ContainsFunc(f.columns, func(c int) bool { return !b.source.Columns[c].Key })

@@ -16,6 +16,7 @@ import (
 const (
 	plainMap = "MAP s.t, TARGET d.t;"
 	pairs    = "id int key, v text"
+	sited    = "site text key, " + pairs
 )
 
 func TestNames(t *testing.T) {
@@ -58,6 +59,12 @@ func TestKey(t *testing.T) {
 		{"no definition and no key", "", "id, v", "id int, v text", "[]"},
 		{"computed", "COLMAP (v = @STRCAT('k', id))", pairs, "id int, v text key", "[1]"},
 		{"with a constant", "COLMAP (USEDEFAULTS, site = 1)", pairs, "site int key, id int key, v text", "[0 1]"},
+		{"with the table's name", "COLMAP (USEDEFAULTS, site = @GETENV('GGHEADER', 'TABLENAME'))", pairs, sited, "[0 1]"},
+		{"with the group's name", "COLMAP (USEDEFAULTS, site = @GETENV('GGENVIRONMENT', 'GROUPNAME'))", pairs, sited, "[0 1]"},
+		{"with a token", "COLMAP (USEDEFAULTS, site = @TOKEN('site'))", pairs, sited, "[0 1]"},
+		{"not with the time", "COLMAP (USEDEFAULTS, site = @DATENOW())", pairs, sited, "[1]"},
+		{"keyless, with a constant", "COLMAP (USEDEFAULTS, site = 1)", pairs, "site int, id int, v text", "[1]"},
+		{"keyless and shared", "COLMAP (USEDEFAULTS, site = 1); MAP s.u, TARGET d.t", pairs, "site int, id int, v text", "[1 0]"},
 	} {
 		full, columns := "", c.source
 		if rest, ok := strings.CutPrefix(c.source, "full "); ok {
@@ -281,4 +288,17 @@ func TestConflicts(t *testing.T) {
 		t.Errorf("got %v, want %v", *r.Conflicts, want)
 	}
 	expect(t, r, "update 1|5|-|a > 1|6|-|b", "update 1|5|-|A > 1|6|-|B")
+}
+
+func TestRowsOfMergedTablesAreToldApart(t *testing.T) {
+	const text = "MAP s.*, TARGET d.t, COLMAP (USEDEFAULTS, site = @GETENV('GGHEADER', 'TABLENAME'));"
+	for _, target := range []string{sited, "site text, id int, v text"} {
+		for _, source := range []string{"s.u:" + pairs, "full s.u: id int, v text"} {
+			r := bind(t, text, source, "d.t:"+target)[0]
+			expect(t, r, "delete 1|a", "delete s.u|1|a")
+			if len(r.Key) == 1 {
+				t.Errorf("%s into (%s) has the key %v", source, target, r.Key)
+			}
+		}
+	}
 }

@@ -63,8 +63,9 @@ type Expr struct {
 	Copy int
 	// Unlisted are the names that an open source's definition lacks.
 	Unlisted []param.Ident
-	// Volatile says that the result depends on more than the row's values.
-	Volatile bool
+	// Volatile says that the result depends on more than the row's values and its table.
+	// Passing says that it is also sure to differ among the records of one row, as a time does.
+	Volatile, Passing bool
 	// ReadsOld says that it uses @BEFORE, and Ranged that it uses @RANGE.
 	ReadsOld, Ranged bool
 }

@@ -22,7 +22,7 @@ func dateFunctions() []Function {
 }
 
 func buildNow(c *compiler, _ *param.Call) Func {
-	c.out.Volatile = true
+	c.out.Volatile, c.out.Passing = true, true
 	return func(*Frame) value.Value { return value.Instant(time.Now(), 0) }
 }
 

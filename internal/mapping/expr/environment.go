@@ -57,7 +57,7 @@ var Facts = []Fact{
 	{"TRANSACTION", keys("TIMESTAMP"), "The commit time, to the second.", commitTime(0), nil},
 	{"TRANSACTION", keys("TIMESTAMP_PRECISE"), "The commit time, to the microsecond.", commitTime(6), nil},
 	{"TRANSACTION", keys("NAME", "USERID", "USERNAME", "RSN", "PLANNAME", "LOGBSN", "REDOTHREAD", "PROGRAMNAME",
-		"CLIENTIDENTIFIER", "MACHINENAME"), "The record's token of that name, or missing.", nil, nil},
+		"CLIENTIDENTIFIER", "MACHINENAME", "OSUSERNAME"), "The record's token of that name, or missing.", nil, nil},
 	{"GGFILEHEADER", keys("FILESEQNO"), "The number of the record's trail file.", seqno, nil},
 	{"LAG", keys("SEC", ""), "Seconds since the commit.", lag(time.Second), nil},
 	{"LAG", keys("MSEC"), "Milliseconds since the commit.", lag(time.Millisecond), nil},
@@ -76,6 +76,9 @@ var Facts = []Fact{
 	{"DBENVIRONMENT", keys("SERVERNAME"), "The login's host.", nil, func(p Process) string { return p.Server }},
 }
 
+// sessionKeys are the keys of TRANSACTION that may also stand alone.
+var sessionKeys = keys("USERNAME", "OSUSERNAME", "MACHINENAME", "PROGRAMNAME", "CLIENTIDENTIFIER")
+
 // untold has the advice for the types of GoldenGate's that cairn does not have.
 var untold = map[string]string{
 	"STATS":      "use cairn stats",
@@ -84,7 +87,6 @@ var untold = map[string]string{
 }
 
 func buildEnvironment(c *compiler, e *param.Call) Func {
-	c.out.Volatile = true
 	words := make([]string, max(len(e.Args), 2))
 	for i, arg := range e.Args {
 		var ok bool
@@ -99,9 +101,12 @@ func buildEnvironment(c *compiler, e *param.Call) Func {
 	case len(words) > 2:
 		return c.fail(e.Pos, "", "@GETENV('%s') takes at most one key", kind)
 	case kind == "OSVARIABLE":
+		c.out.Volatile = true
 		return variable(words[1])
 	case kind == "ORATRANSACTION":
 		kind = "TRANSACTION"
+	case key == "" && slices.Contains(sessionKeys, kind):
+		kind, key = "TRANSACTION", kind
 	}
 	return c.fact(e, kind, key)
 }
@@ -112,17 +117,10 @@ func (c *compiler) fact(e *param.Call, kind, key string) Func {
 		kinds = append(kinds, fact.Type)
 		switch {
 		case fact.Type != kind:
-		case !slices.Contains(fact.Keys, key):
-			known = append(known, fact.Keys...)
-		case fact.get != nil:
-			return fact.get
-		case fact.fixed != nil:
-			if text := fact.fixed(c.Process); text != "" {
-				return constant(value.Text(text))
-			}
-			return constant(value.In(value.Missing))
+		case slices.Contains(fact.Keys, key):
+			return c.read(fact, key)
 		default:
-			return func(f *Frame) value.Value { return token(f, key) }
+			known = append(known, fact.Keys...)
 		}
 	}
 	const see = "docs/functions.md lists what it has"
@@ -130,6 +128,25 @@ func (c *compiler) fact(e *param.Call, kind, key string) Func {
 		return c.fail(e.Args[0].At(), cmp.Or(param.Suggest(kind, kinds), see), "@GETENV has no type '%s'", kind)
 	}
 	return c.fail(e.Args[len(e.Args)-1].At(), cmp.Or(param.Suggest(key, known), see), "@GETENV('%s') has no key '%s'", kind, key)
+}
+
+// read compiles a fact, which was asked for by a key.
+func (c *compiler) read(fact Fact, key string) Func {
+	if slices.Contains(fact.Keys, "TABLENAME") {
+		return fact.get // the same for every record that this code sees
+	}
+	c.out.Volatile = true
+	if fact.fixed != nil {
+		if text := fact.fixed(c.Process); text != "" {
+			return constant(value.Text(text))
+		}
+		return constant(value.In(value.Missing))
+	}
+	c.out.Passing = true
+	if fact.get != nil {
+		return fact.get
+	}
+	return func(f *Frame) value.Value { return token(f, key) }
 }
 
 func variable(name string) Func {
