@@ -183,6 +183,9 @@ func isOwnFault(err error) bool {
 	return ok && (e.Code.Class == errpolicy.ClassRecord || e.Code.Class == errpolicy.ClassOther)
 }
 
+// neverRuns are the errors of SQL that is wrong whatever the record holds.
+var neverRuns = []errpolicy.Number{errpolicy.Syntax, errpolicy.TableMissing, errpolicy.ColumnMissing, errpolicy.ProcedureMissing}
+
 // failed obeys the ERROR option.
 func (c *call) failed(rec *trail.Record, err error) error {
 	e, ok := errors.AsType[*apply.Error](err)
@@ -191,6 +194,10 @@ func (c *call) failed(rec *trail.Record, err error) error {
 	}
 	named := &apply.Error{Code: e.Code, Message: fmt.Sprintf("SQLEXEC %s at %s: %s", c.ID, c.Pos.Origin(), e.Message)}
 	switch c.OnError {
+	case param.SQLUnstated:
+		if slices.Contains(neverRuns, e.Code.Number) {
+			return named
+		}
 	case param.SQLRaise, param.SQLFinal:
 		return named
 	case param.SQLFatal:

@@ -114,11 +114,12 @@ type SQLError uint8
 
 // The responses to a failed SQLEXEC.
 const (
-	SQLIgnore SQLError = iota // its results are missing
-	SQLReport                 // the same, and the error is reported
-	SQLRaise                  // to REPERROR, after the MAP's other calls
-	SQLFinal                  // to REPERROR at once
-	SQLFatal                  // abend
+	SQLUnstated SQLError = iota // SQLIgnore, but SQLFinal for SQL that can never run
+	SQLIgnore                   // its results are missing
+	SQLReport                   // the same, and the error is reported
+	SQLRaise                    // to REPERROR, after the MAP's other calls
+	SQLFinal                    // to REPERROR at once
+	SQLFatal                    // abend
 )
 
 // SQLFrequency is a SQLEXEC's EXEC option.

@@ -44,7 +44,7 @@ func (p *parser) sqlOption(s *SQLExec) {
 	case "PARAMS":
 		p.sqlParams(s)
 	case "ERROR":
-		s.OnError = pick[SQLError](p, "IGNORE", "REPORT", "RAISE", "FINAL", "FATAL")
+		s.OnError = SQLIgnore + pick[SQLError](p, "IGNORE", "REPORT", "RAISE", "FINAL", "FATAL")
 	case "EXEC":
 		s.Exec = pick[SQLFrequency](p, "MAP", "ONCE", "TRANSACTION", "SOURCEROW")
 	case "BEFOREFILTER", "AFTERFILTER":
