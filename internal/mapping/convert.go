@@ -51,6 +51,10 @@ func (f *fitting) needed(from trail.Kind) bool {
 
 // store spells the present result of an expression.
 func (f *fitting) store(v value.Value, a *value.Arena) (string, *apply.Error) {
+	if v.IsFormatted() && datedByName(f.column) {
+		text, _ := v.Spell(a, trail.KindTimestamp)
+		return text, nil
+	}
 	if v.Kind() == trail.KindText && f.column.Kind == trail.KindText && !f.badChar.Replace {
 		return v.String(a), nil
 	}

@@ -3,12 +3,14 @@ package mapping_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/internal/home"
 	"github.com/cairn-cdc/cairn/internal/mapping"
 	"github.com/cairn-cdc/cairn/internal/mapping/expr"
 	"github.com/cairn-cdc/cairn/internal/param"
+	"github.com/cairn-cdc/cairn/internal/timetext"
 )
 
 const (
@@ -48,6 +50,9 @@ var expressions = [][2]string{
 	{"9007199254740993 * 9007199254740993 + 0.1", "81129638414606699710187514626049.1"},
 	{"'1.50' + ten", "11.50"},
 	{"1 / 0", "error 6502"},
+	{"@GETVAL(@GETENV('TRANSACTION', 'XID'))", "7"},
+	{"@GETENV('USERNAME')", "-"},
+	{"@BASE64TOBIN('*')", "error 6502"},
 	{"nothing + 1", "NULL"},
 	{"gone + nothing", "-"},
 	{"@STRCAT('a', nothing)", "NULL"},
@@ -170,4 +175,35 @@ func FuzzExpression(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFormattedDatesSuitTheirColumn(t *testing.T) {
+	for _, c := range []struct{ format, column, want string }{
+		{"DD/MM/YYYY", "text", "02/01/2027"},
+		{"DD/MM/YYYY", "date", "2027-01-02"},
+		{"DD/MM/YYYY", "timestamp", "2027-01-02 00:00:00"},
+		{"YYYYMMDD", "int", "20270102"},
+		{"YYYYDDD HH", "timestamp", "2027-01-02 10:00:00"},
+		{"YYYY-MM-DD:HH:MI:SS.FFF", "datetime", "2027-01-02 10:00:00.25"},
+		{"YYYY-MM-DDTHH:MI:SSZ", "timestamptz", "2027-01-02 10:00:00+00"},
+	} {
+		if got := evaluate(t, "@DATE('"+c.format+"', 'YYYY-MM-DD HH:MI:SS.FFFFFF', at)", c.column); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestSetEnvSetsTheZone(t *testing.T) {
+	t.Setenv("TZ", "")
+	defer timetext.SetLocal(time.Local)
+	f, err := param.Parse(home.At(t.TempDir()), "r.prm", "SETENV (TZ = 'Asia/Tokyo')\nEND 2027-01-02 09:00")
+	if err != nil || f.SetEnv() != nil {
+		t.Fatal(err)
+	}
+	if got := evaluate(t, "@GETENV('RECORD', 'TIMESTAMP')", "timestamp"); got != "2027-01-02 19:00:00" {
+		t.Errorf("the commit time is %s", got)
+	}
+	if end := f.Replicat.End.Value; !end.Equal(time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)) {
+		t.Errorf("END is %s", end)
+	}
 }

@@ -23,8 +23,9 @@ var types = map[string]apply.Column{
 	"float": {Kind: trail.KindFloat, Size: 8}, "real": {Kind: trail.KindFloat, Size: 4},
 	"approx": {Kind: trail.KindDecimal, Approximate: true}, "any": {Kind: trail.KindOther, Untyped: true},
 	"text": {Kind: trail.KindText, RejectsNUL: true}, "text5": {Kind: trail.KindText, Size: 5},
-	"char":  {Kind: trail.KindChar, Size: 5},
-	"array": {Kind: trail.KindOther, Element: trail.KindOther}, "documents": {Kind: trail.KindOther, Element: trail.KindJSON},
+	"datetime": {Kind: trail.KindText},
+	"char":     {Kind: trail.KindChar, Size: 5},
+	"array":    {Kind: trail.KindOther, Element: trail.KindOther}, "documents": {Kind: trail.KindOther, Element: trail.KindJSON},
 	"bool": {Kind: trail.KindBool}, "bytes": {Kind: trail.KindBytes}, "uuid": {Kind: trail.KindUUID}, "date": {Kind: trail.KindDate},
 	"timestamp": {Kind: trail.KindTimestamp, Scale: 6}, "timestamptz": {Kind: trail.KindTimestampTZ, Scale: 6},
 }

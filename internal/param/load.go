@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/cairn-cdc/cairn/internal/home"
+	"github.com/cairn-cdc/cairn/internal/timetext"
 )
 
 // ManagerName is the name under which Load finds the manager's file.
@@ -125,6 +126,7 @@ func (f *File) SetEnv() error {
 			return fmt.Errorf("%s: SETENV %s: %w", v.Pos.Origin(), v.Name, err)
 		}
 	}
+	timetext.SetLocal(f.zone)
 	return nil
 }
 

@@ -3,6 +3,7 @@ package param
 import (
 	"regexp"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -107,8 +108,22 @@ func (p *parser) setEnv() {
 		} else {
 			value = p.envValue()
 		}
+		if name == "TZ" {
+			p.setZone(at, value)
+		}
 		p.file.Env = append(p.file.Env, EnvVar{name, p.secret(value), p.keywordAt})
 	})
+}
+
+func (p *parser) setZone(at Pos, name string) {
+	zone, err := time.LoadLocation(strings.TrimPrefix(name, ":"))
+	if err != nil {
+		p.failAt(at, "TZ names no time zone that this host knows", "use a name such as 'Asia/Shanghai' or 'UTC'")
+	}
+	if p.replicat.Begin.Given() || p.replicat.End.Given() {
+		p.failAt(at, "SETENV of TZ comes after BEGIN or END, whose time it bears on", "move it above them")
+	}
+	p.file.zone = zone
 }
 
 func (p *parser) envValue() string {

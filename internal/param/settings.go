@@ -70,6 +70,8 @@ type File struct {
 	Notes []Problem
 	// Text is the file, followed by those that it includes, with secrets masked.
 	Text string
+	// zone is SETENV's TZ, or nil.
+	zone *time.Location
 }
 
 // Secret is text that is, or may hold, a password. It prints and encodes as a

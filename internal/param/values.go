@@ -1,6 +1,7 @@
 package param
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -203,7 +204,7 @@ func (p *parser) timestamp() time.Time {
 	if text == "" || timeText.FindString(text) != text {
 		p.failAt(at, "expected "+what, "")
 	}
-	t, ok := timetext.Parse(text, time.Local)
+	t, ok := timetext.Parse(text, cmp.Or(p.file.zone, time.Local))
 	if !ok {
 		p.failAt(at, "there is no such time as "+text, "write year-month-day hour:minute:second")
 	}

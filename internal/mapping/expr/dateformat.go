@@ -2,12 +2,14 @@ package expr
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/cairn-cdc/cairn/internal/mapping/value"
+	"github.com/cairn-cdc/cairn/internal/timetext"
 )
 
 // field is what a part of a date format stands for.
@@ -129,6 +131,31 @@ func (f format) needsDate() bool {
 	})
 }
 
+// grain returns the least time that the format shows. It is 0 unless the format
+// shows a whole date, with no zone and nothing below a microsecond.
+func (f format) grain() time.Duration {
+	var has [fieldCount]bool
+	grain := wholeDay
+	for _, p := range f.parts {
+		has[p.field] = true
+		switch {
+		case strings.EqualFold(p.text, "Z") || p.text == "+":
+			return 0
+		case p.field == fraction:
+			grain = min(grain, time.Second/time.Duration(math.Pow10(len(p.text))))
+		case grains[p.field] > 0:
+			grain = min(grain, grains[p.field])
+		}
+	}
+	whole := (has[year] || has[shortYear]) && (has[dayOfYear] || has[day] && (has[month] || has[monthName]))
+	if whole && grain >= time.Microsecond {
+		return grain
+	}
+	return 0
+}
+
+var grains = [fieldCount]time.Duration{hour: time.Hour, minute: time.Minute, second: time.Second}
+
 func givesDate(given [fieldCount]bool) bool {
 	return given[year] || given[shortYear] || slices.Contains(given[julianDay:], true)
 }
@@ -223,7 +250,7 @@ func (d *dateParts) base() time.Time {
 	case d.given[julianMicros]:
 		return time.UnixMicro(v[julianMicros] - unixJulianMicros).UTC()
 	case d.given[localJulianMicros]:
-		return time.UnixMicro(v[localJulianMicros] - unixJulianMicros)
+		return time.UnixMicro(v[localJulianMicros] - unixJulianMicros).In(timetext.Local())
 	case d.given[unixSeconds]:
 		return time.Unix(v[unixSeconds], 0).UTC()
 	case d.given[julianDay]:

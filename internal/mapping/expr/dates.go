@@ -8,7 +8,10 @@ import (
 	"github.com/cairn-cdc/cairn/internal/param"
 )
 
-const secondsPerDay = 24 * 60 * 60
+const (
+	secondsPerDay = 24 * 60 * 60
+	wholeDay      = secondsPerDay * time.Second
+)
 
 func dateFunctions() []Function {
 	return []Function{
@@ -45,7 +48,7 @@ func buildDifference(c *compiler, e *param.Call) Func {
 	})
 }
 
-func unixDay(t time.Time) int64 { return t.Truncate(secondsPerDay*time.Second).Unix() / secondsPerDay }
+func unixDay(t time.Time) int64 { return t.Truncate(wholeDay).Unix() / secondsPerDay }
 
 func buildDate(c *compiler, e *param.Call) Func {
 	output := c.format(e.Args[0])
@@ -62,6 +65,7 @@ func buildDate(c *compiler, e *param.Call) Func {
 	if len(c.problems) == 0 && output.needsDate() && !givesDate(given) {
 		c.fail(e.Pos, "add an input with YYYY or YY", "@DATE is to write a date, and no input has a year")
 	}
+	grain := output.grain()
 	return whenPresent(values, func(f *Frame, args []value.Value) value.Value {
 		var d dateParts
 		for i, input := range inputs {
@@ -75,7 +79,11 @@ func buildDate(c *compiler, e *param.Call) Func {
 				args[0].String(nil))
 		}
 		var space [64]byte
-		return value.Text(f.Arena.Keep(output.write(space[:0], t)))
+		text := f.Arena.Keep(output.write(space[:0], t))
+		if grain == 0 {
+			return value.Text(text)
+		}
+		return value.Formatted(text, value.MomentOf(t).Clock().Truncate(grain), grain < wholeDay)
 	})
 }
 

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"crypto/sha1"
+	"encoding/base64"
 	"encoding/hex"
 	"strconv"
 	"strings"
@@ -29,6 +30,9 @@ func numberFunctions() []Function {
 		{"BINTOHEX", "bytes", "The bytes as upper-case hex digits.", "@BINTOHEX('12z')", "31327A", exactly(1), strict(toHex)},
 		{"HEXTOBIN", "text", "The bytes that the hex digits stand for.",
 			"@HEXTOBIN('00FF')", `\x00ff`, exactly(1), strict(fromHex)},
+		{"BINTOBASE64", "bytes", "The bytes in Base64.", "@BINTOBASE64('12')", "MTI=", exactly(1), strict(toBase64)},
+		{"BASE64TOBIN", "text", "The bytes that the Base64 text stands for.",
+			"@BASE64TOBIN('AP8=')", `\x00ff`, exactly(1), strict(fromBase64)},
 		{"OGG_SHA1", "value", "The SHA-1 hash: 20 bytes for a binary column, otherwise 40 lower-case hex digits.",
 			"@STREXT(@OGG_SHA1('abc'), 1, 8)", "a9993e36", exactly(1), strict(hash)},
 	}
@@ -89,6 +93,19 @@ func fromHex(f *Frame, args []value.Value) value.Value {
 	data, err := hex.DecodeString(text)
 	if err != nil {
 		return value.Invalidf(errpolicy.InvalidValue, "%.40q is not pairs of hex digits", text)
+	}
+	return value.Bytes(string(data))
+}
+
+func toBase64(f *Frame, args []value.Value) value.Value {
+	return value.Text(base64.StdEncoding.EncodeToString([]byte(args[0].Data(&f.Arena))))
+}
+
+func fromBase64(f *Frame, args []value.Value) value.Value {
+	text := args[0].String(&f.Arena)
+	data, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		return value.Invalidf(errpolicy.InvalidValue, "%.40q is not Base64", text)
 	}
 	return value.Bytes(string(data))
 }

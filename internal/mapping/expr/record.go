@@ -124,6 +124,9 @@ func buildResult(c *compiler, e *param.Call) Func {
 	if name, ok := e.Args[0].(*param.Column); ok && name.Qualifier.Name != "" {
 		return c.name(name)
 	}
+	if call, ok := e.Args[0].(*param.Call); ok { // as in @GETVAL(@GETENV(...))
+		return c.call(call)
+	}
 	return c.fail(e.Pos, "write @GETVAL(id.column)", "@GETVAL takes a SQLEXEC's ID and one of its results")
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cairn-cdc/cairn/internal/timetext"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -29,10 +30,14 @@ func IsDated(k trail.Kind) bool {
 
 // Moment reads a present value as a date with an optional time.
 func (v Value) Moment() (Moment, bool) {
-	if v.form() == instant {
-		return MomentOf(time.UnixMicro(v.num)), true
+	switch v.form() {
+	case instant:
+		return MomentOf(time.UnixMicro(v.num).In(timetext.Local())), true
+	case formatted:
+		return Moment{Time: time.UnixMicro(v.num).UTC()}, true
+	default:
+		return ParseMoment(v.text)
 	}
-	return ParseMoment(v.text)
 }
 
 // Clock returns what a clock in the moment's zone reads, as a time in UTC.

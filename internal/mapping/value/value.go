@@ -32,10 +32,11 @@ const (
 type form uint8
 
 const (
-	spelled form = iota // text; for KindBytes, the bytes themselves
-	digest              // text is hex digits, of which a binary column gets the bytes
-	small               // num / 10^scale
-	instant             // num is Unix microseconds, of which scale digits are shown
+	spelled   form = iota // text; for KindBytes, the bytes themselves
+	digest                // text is hex digits, of which a binary column gets the bytes
+	formatted             // text is a date in any layout, and num its clock in Unix microseconds; a scale of 1 says that it has a time
+	small                 // num / 10^scale
+	instant               // num is Unix microseconds, of which scale digits are shown
 )
 
 // Value is a column or the result of an expression. It is four words, so that it travels in registers.
@@ -103,6 +104,18 @@ func Instant(t time.Time, digits uint8) Value {
 	return Value{num: micros - micros%pow10[6-digits], tag: tagOf(instant, trail.KindTimestamp, digits)}
 }
 
+// Formatted returns a text that spells a date, which may have a time. A column for dates gets the date, whatever the layout.
+func Formatted(text string, clock time.Time, timed bool) Value {
+	v := Value{text: text, num: clock.UnixMicro(), tag: tagOf(formatted, trail.KindText, 0)}
+	if timed {
+		v.tag = tagOf(formatted, trail.KindText, 1)
+	}
+	return v
+}
+
+// IsFormatted reports whether the value came from Formatted.
+func (t tag) IsFormatted() bool { return t.form() == formatted }
+
 // Of returns a column's value.
 func Of(v trail.Value, kind trail.Kind) Value {
 	switch {
@@ -146,7 +159,7 @@ func (v Value) write(a *Arena) string {
 	if v.form() == small {
 		return a.Keep(spellSmall(buf[:], v.num, int(v.scale())))
 	}
-	m := MomentOf(time.UnixMicro(v.num))
+	m, _ := v.Moment()
 	return a.Keep(m.appendTimestamp(buf[:0], int(v.scale())))
 }
 
@@ -168,6 +181,12 @@ func (v Value) Spell(a *Arena, hint trail.Kind) (string, trail.Kind) {
 		return EncodeBytes(v.text), v.Kind()
 	case v.form() == digest && hint == trail.KindBytes:
 		return `\x` + v.text, hint
+	case v.form() == formatted && IsDated(hint):
+		m, _ := v.Moment()
+		if v.scale() == 0 {
+			return m.Spell(trail.KindDate), trail.KindDate
+		}
+		return m.Spell(trail.KindTimestamp), trail.KindTimestamp
 	case v.form() == instant && hint == trail.KindTimestampTZ:
 		var buf [40]byte
 		m := MomentOf(time.UnixMicro(v.num).UTC())
