@@ -13,13 +13,16 @@ type MissingFileError struct {
 	File  string
 	Seqno int64
 	// First is the first file after the missing one, or else the trail's
-	// first. Its Path is empty if the trail has no files.
+	// newest. Its Path is empty if the trail has no files.
 	First File
 }
 
 func (e *MissingFileError) Error() string {
 	if e.First.Path == "" {
 		return fmt.Sprintf("trail file %s is missing, and there is no other", e.File)
+	}
+	if e.First.Seqno < e.Seqno {
+		return fmt.Sprintf("trail file %s is missing; the newest is %s (seqno %d)", e.File, e.First.Path, e.First.Seqno)
 	}
 	return fmt.Sprintf("trail file %s is missing; the first one available is %s (seqno %d)", e.File, e.First.Path, e.First.Seqno)
 }
@@ -53,6 +56,11 @@ type PositionError struct {
 	File   string
 	Pos    Position
 	Reason string
+	// Cut says that the file has lost its end, and Pos with it.
+	Cut bool
+	// Sequel is the seqno in which a Writer has gone on after the cut, or 0.
+	// From then on, a copy of the whole file no longer fits into the trail.
+	Sequel int64
 }
 
 func (e *PositionError) Error() string {

@@ -24,6 +24,9 @@ func (r *Reader) start() error {
 	refuse := func(format string, n int64) error {
 		return &PositionError{File: f.Name(), Pos: at, Reason: fmt.Sprintf(format, n)}
 	}
+	if err := r.cutOff(at); err != nil {
+		return err
+	}
 	if at.RBA > f.size {
 		return refuse("that is past the end of the file, which has %d bytes", f.size)
 	}
@@ -56,6 +59,40 @@ func (r *Reader) start() error {
 		}
 	}
 	return nil
+}
+
+// cutOff returns an error if a position lies in a part that the current file has lost.
+func (r *Reader) cutOff(at Position) error {
+	f := r.in.file
+	if at.RBA <= f.size {
+		return nil
+	}
+	cut := &PositionError{File: f.Name(), Pos: at, Reason: fmt.Sprintf("the file was cut, and has %d bytes left", f.size), Cut: true}
+	if f.size == f.sealed && !r.layout.Lone {
+		cut.Sequel = r.sequel(f.number)
+	}
+	if cut.Sequel == 0 && !f.short() {
+		return nil
+	}
+	return cut
+}
+
+// sequel returns the seqno of the file that was made to step past a cut in this one, or 0.
+func (r *Reader) sequel(seqno int64) int64 {
+	for {
+		seqno++
+		f, err := r.open(seqno)
+		if err != nil {
+			return 0
+		}
+		f.Close()
+		if f.flags&flagAfterCut != 0 {
+			return seqno
+		}
+		if f.sealed != headerSize { // the step empties the files that held only a part of a transaction
+			return 0
+		}
+	}
 }
 
 // open opens one of the trail's files.
@@ -161,6 +198,9 @@ func (r *Reader) extend() (more bool, err error) {
 		f = r.in.file
 	}
 	if f.sealed == 0 || f.size < f.sealed || f.sealed < r.in.rba {
+		if err := r.cutOff(f.position(r.in.rba)); err != nil && !f.short() {
+			return false, err
+		}
 		return false, f.damage(r.in.rba, "the file is incomplete, and a later one has committed records")
 	}
 	r.in.limit = f.sealed
@@ -174,6 +214,11 @@ func (r *Reader) findFixed() error {
 		if _, err := os.Stat(r.layout.FilePath(current.number + 1)); errors.Is(err, os.ErrNotExist) {
 			return ErrEnd
 		}
+	}
+	// Nearly always it is the next one, and a listing for each file would make a long trail quadratic.
+	if end, _ := r.wholeOf(current.number + 1); end > 0 { // the search below reports a fault
+		r.fixed = current.number + 1
+		return nil
 	}
 	files, err := r.layout.Files()
 	if err != nil {

@@ -94,9 +94,9 @@ func (l Layout) missing(seqno int64) error {
 		return err
 	}
 	missing := &MissingFileError{File: l.FilePath(seqno), Seqno: seqno}
-	for i, f := range files {
-		if i == 0 || f.Seqno >= seqno && missing.First.Seqno < seqno {
-			missing.First = f
+	for _, missing.First = range files {
+		if missing.First.Seqno >= seqno {
+			break
 		}
 	}
 	return missing

@@ -126,12 +126,12 @@ func (g Group) Alter(ctx context.Context, c Change) (a Alteration, err error) {
 		defined.Trail = cmp.Or(c.Trail, defined.Trail)
 		s, err := g.settingsWith(defined)
 		a = Alteration{Group: g.Name, Trail: s.TrailPath}
-		switch unwritten := errors.Is(err, fs.ErrNotExist) && status.Checkpointed.IsZero(); {
+		switch fileless := errors.Is(err, fs.ErrNotExist) && status.Checkpointed.IsZero(); {
 		case s.Kind() == Extract && c.To != (Point{}):
 			return setup(errExtractMove)
-		case unwritten && c.To != (Point{}):
+		case fileless && c.To != (Point{}):
 			defined.First, err = c.To.fix(s)
-		case unwritten:
+		case fileless:
 			err = nil
 		case err != nil:
 			return setup(err)

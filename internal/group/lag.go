@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/cairn-cdc/cairn/internal/capture"
+	"github.com/cairn-cdc/cairn/internal/logging"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -45,6 +46,8 @@ func (g Group) measure(s *Status, now time.Time) time.Duration {
 		return age(s.Since)
 	case err != nil: // what cannot be read is no older than the last that could
 		return age(s.SourceTime)
+	case s.Substate == Idle && s.Position == (trail.Position{}) && unwritten(t):
+		s.Message = noFileYet(s.Trail)
 	case heartbeat.IsZero() && s.Heartbeats:
 		heartbeat = s.SourceTime
 	}
@@ -52,6 +55,16 @@ func (g Group) measure(s *Status, now time.Time) time.Duration {
 		return silence
 	}
 	return 0
+}
+
+// unwritten reports whether a trail has no file, as when its name is mistyped.
+func unwritten(t trail.Trail) bool {
+	files, err := t.Files()
+	return err == nil && len(files) == 0
+}
+
+func noFileYet(path string) string {
+	return "the trail " + logging.Escape(path) + " has no file yet; start its Extract, or check EXTTRAIL"
 }
 
 // peek returns the time of the first transaction from a position on, or if there is none, of the last heartbeat.

@@ -52,6 +52,9 @@ func (p *process) prepare() error {
 	if err != nil {
 		return setup(err)
 	}
+	if s.Kind() == Replicat && unwritten(s.Trail()) {
+		p.log.Warn(noFileYet(s.TrailPath))
+	}
 	limitMemory(s.File)
 	p.adopt(pl)
 	p.trace(Condition{State: Starting, Message: "process started"}.event())

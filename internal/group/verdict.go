@@ -51,6 +51,8 @@ func judge(name string, err error) (_ State, _ Substate, advice string) {
 	restart := fmt.Sprintf("Mend that, then run 'cairn start %s'.", name)
 	failure, decided := errors.AsType[*apply.Failure](err)
 	missing, _ := errors.AsType[*trail.MissingFileError](err)
+	damage, _ := errors.AsType[*trail.DamageError](err)
+	misplaced, _ := errors.AsType[*trail.PositionError](err)
 	class := apply.ClassOf(err)
 	switch {
 	case decided && failure.Rule.Action != errpolicy.Suspend && failure.Rule.Action != errpolicy.Stop:
@@ -69,11 +71,11 @@ func judge(name string, err error) (_ State, _ Substate, advice string) {
 		return Suspended, Busy, retrying
 	case missing != nil:
 		return Suspended, Logger, gapAdvice(name, missing)
-	case is[*trail.DamageError](err):
+	case damage != nil:
 		return Abended, "", fmt.Sprintf("Restore the file and run 'cairn start %s'. 'cairn trail verify' shows how far it is sound, "+
-			"and 'cairn alter %[1]s --seqno N --rba 0' gives up the rest of it.", name)
-	case is[*trail.PositionError](err):
-		return Abended, "", fmt.Sprintf("Restore the file, or move the group with 'cairn alter %s'.", name)
+			"and %s gives up the rest of it.", name, alterTo(name, damage.Pos.Seqno+1))
+	case misplaced != nil:
+		return Abended, "", positionAdvice(name, misplaced)
 	case errors.Is(err, fs.ErrPermission):
 		return InError, Misconfigured, restart
 	case errors.Is(err, syscall.EIO), errors.Is(err, syscall.ESTALE), errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
@@ -95,8 +97,24 @@ func gapAdvice(name string, e *trail.MissingFileError) string {
 	if e.First.Path == "" || e.First.Seqno < e.Seqno {
 		return resumes
 	}
-	return fmt.Sprintf("%s To skip the gap, and lose its changes, stop the group and run 'cairn alter %s --seqno %d --rba 0' "+
-		"(ALTER REPLICAT %s, EXTSEQNO %[3]d, EXTRBA 0).", resumes, name, e.First.Seqno, strings.ToUpper(name))
+	return fmt.Sprintf("%s To skip the gap, and lose its changes, stop the group and run %s (ALTER REPLICAT %s, EXTSEQNO %d, EXTRBA 0).",
+		resumes, alterTo(name, e.First.Seqno), strings.ToUpper(name), e.First.Seqno)
+}
+
+func positionAdvice(name string, e *trail.PositionError) string {
+	switch {
+	case e.Sequel > 0:
+		return fmt.Sprintf("Its writer has gone on in a new file, so do not put a copy back. Run %s and 'cairn start %s'; "+
+			"transactions that the group has applied are passed over.", alterTo(name, e.Sequel), name)
+	case e.Cut:
+		return fmt.Sprintf("Restore the file before its writer starts again, and run 'cairn start %s'. "+
+			"With no copy, start the writer and then the group, which will name the position to move to.", name)
+	}
+	return fmt.Sprintf("If the file is an old copy, put the newest in its place. Otherwise move the group with 'cairn alter %s'.", name)
+}
+
+func alterTo(name string, seqno int64) string {
+	return fmt.Sprintf("'cairn alter %s --seqno %d --rba 0'", name, seqno)
 }
 
 // standingBy is the condition of a process that waits for another.
