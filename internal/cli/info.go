@@ -60,6 +60,10 @@ func (a *app) infoTable(cmd *cobra.Command, selected selection) error {
 	fmt.Fprintln(table, "Program\tStatus\tGroup\tLag at Chkpt\tTime Since Chkpt")
 	mgr, _ := manager.Inspect(cmd.Context(), a.home()) // one that does not answer has no status
 	fmt.Fprintf(table, "MANAGER\t%s\t\t\t\n", cmp.Or(mgr.Status, "UNKNOWN"))
+	var retries map[string]manager.Retry
+	if mgr.Status == group.Running {
+		retries = manager.Retries(cmd.Context(), a.home())
+	}
 	rows := map[group.Kind]string{}
 	var remarks strings.Builder
 	err := eachGroup(cmd, selected, func(cmd *cobra.Command, _ io.Writer, g group.Group) (group.Status, error) {
@@ -70,6 +74,9 @@ func (a *app) infoTable(cmd *cobra.Command, selected selection) error {
 		rows[s.Kind] += fmt.Sprintf("%s\t%s\t%s\t%s\t%s\n", s.Kind, s.State, g, clock(s.Lag()), clock(ago(s.Checkpointed)))
 		if s.Error || s.Stale || s.State == group.Standby {
 			fmt.Fprintf(&remarks, "\n%s is %s: %s\n", g, stateOf(s), s.Message)
+		}
+		if retry, due := retries[g.Name]; due && s.Error && !s.Active {
+			fmt.Fprintf(&remarks, "The manager will restart it: %s.\n", retry)
 		}
 		return s, nil
 	})
@@ -121,6 +128,11 @@ func groupInfo(cmd *cobra.Command, w io.Writer, g group.Group) (group.Status, er
 	}
 	if s.Failures > 0 {
 		infoLine(w, "Failures", "%d in a row", s.Failures)
+	}
+	if s.State == group.Abended || s.State == group.Aborted {
+		if retry, due := manager.Retries(cmd.Context(), g.Home)[g.Name]; due {
+			infoLine(w, "Automatic Restart", "%s", retry)
+		}
 	}
 	for _, override := range s.Overrides {
 		infoLine(w, "Until Restart", "%s", override)

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -101,6 +102,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string) int {
 func invoke(ctx context.Context, root *cobra.Command, args []string) error {
 	started := false
 	markStart(root, &started)
+	showForms(root)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
@@ -122,6 +124,22 @@ func markStart(cmd *cobra.Command, started *bool) {
 	}
 	for _, sub := range cmd.Commands() {
 		markStart(sub, started)
+	}
+}
+
+// showForms has a command answer too few or too many arguments with its form, in place of cobra's count.
+func showForms(cmd *cobra.Command) {
+	if validate := cmd.Args; validate != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			err := validate(cmd, args)
+			if err != nil && strings.Contains(err.Error(), "arg(s)") {
+				return fmt.Errorf("wrong number of arguments; the form is: %s", cmd.UseLine())
+			}
+			return err
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		showForms(sub)
 	}
 }
 

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cairn-cdc/cairn/internal/group"
+	"github.com/cairn-cdc/cairn/internal/stats"
 )
 
 // sendRequests are the words that send takes, for help and completion.
@@ -64,21 +66,17 @@ func sendTo(cmd *cobra.Command, selected selection, request string, rest []strin
 	case "GETLAG":
 		act = announced(request, groupLag)
 	case "STOP":
-		act = stopGroup
+		return allGroups(cmd, selected, stopGroup)
 	case "FORCESTOP":
-		act = forceStopGroup
+		return allGroups(cmd, selected, forceStopGroup)
 	case "REPORT":
 		act = requesting(request, group.Group.Report)
 	case "REFRESH":
 		act = requesting(request, group.Group.Refresh)
 	case "HANDLECOLLISIONS":
-		act = requesting(request, func(g group.Group, ctx context.Context) (group.Status, error) {
-			return g.HandleCollisions(ctx, table)
-		})
+		act = switching(request, table, group.Group.HandleCollisions)
 	case "NOHANDLECOLLISIONS":
-		act = requesting(request, func(g group.Group, ctx context.Context) (group.Status, error) {
-			return g.NoHandleCollisions(ctx, table)
-		})
+		act = switching(request, table, group.Group.NoHandleCollisions)
 	default:
 		return setupError{fmt.Errorf("%q is no request; use one of %s", request, strings.Join(sendRequests, ", "))}
 	}
@@ -101,6 +99,26 @@ func requesting(request string, ask func(group.Group, context.Context) (group.St
 		fmt.Fprintln(w, "Request processed.")
 		return g.Status(cmd.Context())
 	})
+}
+
+type tableRequest func(g group.Group, ctx context.Context, table string) (group.Status, error)
+
+// switching makes an action of a request about a table. A MAP with wildcards
+// fits any name, so it points out one that the group has never met.
+func switching(request, table string, ask tableRequest) groupAction[group.Status] {
+	send := requesting(request, func(g group.Group, ctx context.Context) (group.Status, error) { return ask(g, ctx, table) })
+	return func(cmd *cobra.Command, w io.Writer, g group.Group) (group.Status, error) {
+		s, err := send(cmd, w, g)
+		if err != nil || table == "" {
+			return s, err
+		}
+		named := statsFlags{table: table}
+		met := func(t stats.Table) bool { return named.selects(t.Source) || named.selects(t.Target) }
+		if counted, err := g.Stats(cmd.Context()); err == nil && !slices.ContainsFunc(counted.Tables, met) {
+			cmd.PrintErrf("%s has had no change for a table named %s so far; check the spelling.\n", g, table)
+		}
+		return s, nil
+	}
 }
 
 func newRefreshCommand(a *app) *cobra.Command {

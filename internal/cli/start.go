@@ -23,7 +23,7 @@ func newStartCommand(a *app) *cobra.Command {
   cairn start rep1 --skip-transaction`,
 	}
 	flags.define(cmd)
-	return forGroups(a, cmd, func(cmd *cobra.Command, w io.Writer, g group.Group) (group.Status, error) {
+	return forGroupsAtOnce(a, cmd, func(cmd *cobra.Command, w io.Writer, g group.Group) (group.Status, error) {
 		options, err := flags.options()
 		if err != nil {
 			return group.Status{}, err

@@ -26,7 +26,7 @@ restarts a group that was stopped this way.`,
   cairn stop rep1 --force`,
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "roll the open transaction back at once")
-	return forGroups(a, cmd, func(cmd *cobra.Command, w io.Writer, g group.Group) (group.Status, error) {
+	return forGroupsAtOnce(a, cmd, func(cmd *cobra.Command, w io.Writer, g group.Group) (group.Status, error) {
 		if force {
 			return forceStopGroup(cmd, w, g)
 		}

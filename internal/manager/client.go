@@ -30,6 +30,7 @@ type verb string
 
 const (
 	verbInfo    verb = "INFO"
+	verbRetries verb = "RETRIES"
 	verbLaunch  verb = "START"
 	verbHold    verb = "HOLD"
 	verbRefresh verb = "REFRESH"
@@ -50,27 +51,52 @@ type Info struct {
 	MetricsAddr string      `json:"metrics_addr"`
 }
 
-func call(ctx context.Context, h home.Home, r request) (Info, error) {
+// Retry is the manager's next try for a group that has failed.
+type Retry struct {
+	At time.Time `json:"at"`
+	// Failures counts those in a row. At Limit the group is BROKEN.
+	Failures int `json:"failures"`
+	Limit    int `json:"limit"`
+}
+
+func (r Retry) String() string {
+	return fmt.Sprintf("failure %d of %d, next try at %s", r.Failures, r.Limit, r.At.Local().Format(time.DateTime))
+}
+
+type reply struct {
+	Info
+	Retries map[string]Retry `json:"retries,omitempty"`
+}
+
+func call(ctx context.Context, h home.Home, r request) (reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	info, err := control.Call[Info](ctx, socketPath(h), r)
+	answer, err := control.Call[reply](ctx, socketPath(h), r)
 	if errors.Is(err, control.ErrNoListener) {
-		return info, ErrNotRunning
+		return answer, ErrNotRunning
 	} else if err != nil {
-		return info, fmt.Errorf("%s request to the manager: %w", r.Verb, err)
+		return answer, fmt.Errorf("%s request to the manager: %w", r.Verb, err)
 	}
-	return info, nil
+	return answer, nil
 }
 
 // Inspect says whether the home's manager runs. It is an error if one is there and does not answer.
 func Inspect(ctx context.Context, h home.Home) (Info, error) {
 	ctx, cancel := context.WithTimeout(ctx, glance)
 	defer cancel()
-	info, err := call(ctx, h, request{Verb: verbInfo})
+	answer, err := call(ctx, h, request{Verb: verbInfo})
 	if errors.Is(err, ErrNotRunning) {
 		return Info{Status: group.Stopped}, nil
 	}
-	return info, err
+	return answer.Info, err
+}
+
+// Retries returns the restarts that the manager is counting down to, by group. One that does not answer has none.
+func Retries(ctx context.Context, h home.Home) map[string]Retry {
+	ctx, cancel := context.WithTimeout(ctx, glance)
+	defer cancel()
+	answer, _ := call(ctx, h, request{Verb: verbRetries})
+	return answer.Retries
 }
 
 // Refresh has the manager read mgr.prm again.

@@ -95,7 +95,12 @@ func Run(ctx context.Context, h home.Home, file *param.File, o Options) error {
 	if err := m.serveMetrics(ctx, cmp.Or(o.MetricsAddr, file.Manager.MetricsAddr.Value)); err != nil {
 		return err
 	}
-	server, err := control.Serve(socketPath(h), func(r request) (Info, error) { return m.info, m.answer(ctx, r) })
+	server, err := control.Serve(socketPath(h), func(r request) (reply, error) {
+		if r.Verb == verbRetries {
+			return reply{Retries: m.retries()}, nil
+		}
+		return reply{Info: m.info}, m.answer(ctx, r)
+	})
 	if err != nil {
 		return err
 	}

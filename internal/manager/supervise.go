@@ -125,10 +125,29 @@ func (m *manager) look(ctx context.Context, g *member, now time.Time) {
 		return
 	}
 	news := fmt.Sprintf("%s is %s: %s", g.Group, status.Label(), status.Message)
-	if act, due := g.plan(); act == launch && g.restarts && g.unit == "" {
-		news += fmt.Sprintf("; failure %d of %d, next try at %s", status.Failures, g.retries, due.Format(time.DateTime))
+	if retry, due := g.retry(); due {
+		news = strings.TrimSuffix(news, ".") + "; " + retry.String()
 	}
 	m.log.Warn(news)
+}
+
+// retry returns the manager's plan for a group that has failed, if it has one.
+func (g *member) retry() (_ Retry, due bool) {
+	act, at := g.plan()
+	return Retry{At: at, Failures: g.status.Failures, Limit: g.retries}, act == launch && g.failed() && g.restarts && g.unit == ""
+}
+
+// retries returns the restarts that the manager is counting down to, by group.
+func (m *manager) retries() map[string]Retry {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	all := map[string]Retry{}
+	for name, g := range m.groups {
+		if retry, due := g.retry(); due {
+			all[name] = retry
+		}
+	}
+	return all
 }
 
 // complain logs a remark on a group, unless it is the same as the last.
