@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cairn-cdc/cairn/errpolicy"
+	"github.com/cairn-cdc/cairn/internal/timetext"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -130,17 +131,28 @@ func (c *Column) admitTime(text string) *Error {
 	if len(text) <= len(time.DateOnly) || c.Kind == trail.KindTimestamp && !strings.ContainsAny(text[len(time.DateOnly):], "+-") {
 		return nil
 	}
-	t, ok := parseTime(text)
-	if !ok {
-		return nil
-	}
-	if _, offset := t.Zone(); c.Kind == trail.KindTimestamp && offset != 0 {
+	clock, zoned := timeParts(text)
+	if c.Kind == trail.KindTimestamp && zoned {
 		return Errorf(errpolicy.InvalidDate, "the value would lose its time zone in column %q of type %s", c.Name, c.Type)
 	}
-	if h, m, s := t.Clock(); c.Kind == trail.KindDate && h+m+s+t.Nanosecond() != 0 {
+	if c.Kind == trail.KindDate && clock {
 		return Errorf(errpolicy.InvalidDate, "the value would lose its time of day in column %q of type %s", c.Name, c.Type)
 	}
 	return nil
+}
+
+// looseClock matches a time of day, and an offset after it, however the date is spelled.
+var looseClock = regexp.MustCompile(`[\sTt:](\d\d?:\d\d?[\d:.]*)\s*(?:[-+]([\d:]+))?`)
+
+// timeParts reports whether a date has a time other than midnight, and an offset other than zero.
+func timeParts(text string) (clock, zoned bool) {
+	if t, offset, ok := timetext.ParseISO(text); ok {
+		wall := t.Add(offset)
+		return !wall.Truncate(24 * time.Hour).Equal(wall), offset != 0
+	}
+	m := looseClock.FindStringSubmatch(text)
+	const nonZero = "123456789"
+	return m != nil && strings.ContainsAny(m[1], nonZero), m != nil && strings.ContainsAny(m[2], nonZero)
 }
 
 func (c *Column) unpadded(text string) string {
@@ -152,24 +164,8 @@ func (c *Column) unpadded(text string) string {
 
 // parseTime reads an ISO date or timestamp, in UTC unless it has a zone.
 func parseTime(text string) (time.Time, bool) {
-	layout := time.DateOnly
-	if n := len(time.DateOnly); len(text) > n {
-		if text[n] == 'T' {
-			text = text[:n] + " " + text[n+1:]
-		}
-		layout = time.DateTime
-		switch zone := strings.IndexAny(text[n:], "+-Z"); {
-		case zone < 0:
-		case len(text)-n-zone > len("+00"):
-			layout = time.DateTime + "Z07:00"
-		default:
-			layout = time.DateTime + "Z07"
-		}
-	}
-	t, err := time.Parse(layout, text)
-	_, offset := t.Zone()
-	const maxOffset = 15 * 60 * 60
-	return t, err == nil && t.Year() > 0 && max(offset, -offset) <= maxOffset && !strings.Contains(text, ",")
+	t, _, ok := timetext.ParseISO(text)
+	return t, ok
 }
 
 // canonical returns a spelling that two values share just when the target
@@ -192,8 +188,7 @@ func (c *Column) canonical(text string) (string, bool) {
 	case trail.KindBytes:
 		return strings.ToLower(text), isHexBytes(text)
 	case trail.KindDate, trail.KindTimestamp, trail.KindTimestampTZ:
-		t, ok := parseTime(text)
-		_, offset := t.Zone()
+		t, offset, ok := timetext.ParseISO(text)
 		unit := time.Duration(math.Pow10(9 - min(c.Scale, 6)))
 		if c.Kind == trail.KindDate {
 			unit = 24 * time.Hour
