@@ -86,11 +86,14 @@ func (c *conn) enforcement() enforcement {
 	}
 }
 
-// kinds has the built-in types that cairn knows, with the bytes of those that are integers or floats.
-var kinds = map[uint32]struct {
+// sizedKind is a kind, with its bytes if it is an integer or a float.
+type sizedKind struct {
 	kind  trail.Kind
 	bytes int
-}{
+}
+
+// kinds has the built-in types that cairn knows.
+var kinds = map[uint32]sizedKind{
 	pgtype.BoolOID: {kind: trail.KindBool}, pgtype.ByteaOID: {kind: trail.KindBytes}, pgtype.UUIDOID: {kind: trail.KindUUID},
 	pgtype.Int2OID: {trail.KindInt, 2}, pgtype.Int4OID: {trail.KindInt, 4}, pgtype.Int8OID: {trail.KindInt, 8},
 	pgtype.Float4OID: {trail.KindFloat, 4}, pgtype.Float8OID: {trail.KindFloat, 8}, pgtype.NumericOID: {kind: trail.KindDecimal},

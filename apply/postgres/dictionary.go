@@ -25,20 +25,19 @@ const stampSQL = `concat_ws(' ', ` + columnsStampSQL + `, r.relname, r.relnamesp
 // columnsStampSQL is the first word of a stamp, and changes with the table's columns.
 const columnsStampSQL = `(SELECT r.oid || ':' || sum(xmin::text::bigint) FROM pg_attribute WHERE attrelid = r.oid AND attnum > 0)`
 
-// noteRounding remembers a table to which a statement writes exact numbers.
+// noteRounding relies on a table to which a statement writes exact numbers: the server would round them to a new scale.
 func (c *conn) noteRounding(s *apply.Statement) {
 	if slices.ContainsFunc(s.Set, func(i int) bool { return s.Table.Columns[i].Kind == trail.KindDecimal }) && s.Table.Stamp != "" {
-		c.rounding[s.Table.Stamp] = struct{}{}
+		c.relied[s.Table.Stamp] = struct{}{}
 	}
 }
 
-// queueRoundingCheck makes the transaction fail if such a table has been altered
-// since it was described: the server would have rounded to a new scale in silence.
-func (c *conn) queueRoundingCheck() {
-	if len(c.rounding) > 0 {
+// queueStampCheck makes the transaction fail if a table that it relied on has been altered since it was described.
+func (c *conn) queueStampCheck() {
+	if len(c.relied) > 0 {
 		c.query(`SELECT 1 / bool_and(stamp = `+columnsStampSQL+`)::int
 			FROM (SELECT stamp, split_part(stamp, ':', 1)::oid AS oid FROM unnest($1::text[]) stamp) r`,
-			texts("{"+strings.Join(slices.Collect(maps.Keys(c.rounding)), ",")+"}"), nil).owner = staleOwner
+			texts("{"+strings.Join(slices.Collect(maps.Keys(c.relied)), ",")+"}"), nil).owner = staleOwner
 	}
 }
 

@@ -81,8 +81,8 @@ type conn struct {
 	watched  map[string]string
 	missing  map[missingName]struct{}
 	routines map[trail.Name]*routine
-	// rounding has the stamps of the tables to which the open transaction has written exact numbers.
-	rounding map[string]struct{}
+	// relied has the stamps of the tables whose columns must be as described for the open transaction's writes to be right.
+	relied map[string]struct{}
 	// texts caches the SQL of one-row statements by shape.
 	texts map[shape]*template
 }
@@ -95,7 +95,7 @@ func (t *target) Connect(ctx context.Context) (apply.Conn, error) {
 	c := &conn{
 		wire: newWire(pg), options: t.options,
 		watched: map[string]string{}, missing: map[missingName]struct{}{}, routines: map[trail.Name]*routine{},
-		texts: map[shape]*template{}, rounding: map[string]struct{}{},
+		texts: map[shape]*template{}, relied: map[string]struct{}{},
 	}
 	if err := c.setUp(ctx); err != nil {
 		c.Close()
@@ -162,7 +162,7 @@ func (c *conn) Close() error {
 }
 
 func (c *conn) Begin(context.Context) error {
-	clear(c.rounding)
+	clear(c.relied)
 	c.chore("BEGIN")
 	if c.options.Tag != "" {
 		c.query("SELECT pg_logical_emit_message(true, 'cairn.tag', $1::text)", texts(c.options.Tag), nil)
@@ -193,7 +193,7 @@ func (c *conn) Undo(context.Context) error {
 const staleOwner = 1
 
 func (c *conn) Commit(ctx context.Context) error {
-	c.queueRoundingCheck()
+	c.queueStampCheck()
 	c.once("COMMIT", nil, nil)
 	owner, err := c.fly(ctx)
 	if owner == staleOwner && apply.ClassOf(err) == errpolicy.ClassRecord {

@@ -25,9 +25,9 @@ func (u *unnested) add(a *array, typ string) string {
 	u.params = append(u.params, param{array: a})
 	n := len(u.params)
 	// As a subquery, the array's length is hidden from the planner, so that one plan serves every size.
-	element := fmt.Sprintf("unnest((SELECT $%d::text[]))::%s", n, typ)
-	if a.ints != nil {
-		element = fmt.Sprintf("unnest((SELECT $%d::bigint[]))", n)
+	element := fmt.Sprintf("unnest((SELECT $%d::%s[]))", n, a.form.name)
+	if a.form != bigintForm {
+		element += "::" + typ
 	}
 	u.columns = append(u.columns, fmt.Sprintf("%s AS _%d", element, n))
 	return fmt.Sprintf("u._%d", n)

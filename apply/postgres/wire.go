@@ -190,16 +190,27 @@ func (w *wire) plan(p planning) {
 		set_config('plan_cache_mode', $2, true)`, texts(strconv.FormatBool(p == freely), cacheMode), nil)
 }
 
+// mark is a place in the queue.
+type mark struct{ out, steps, parsing int }
+
+func (w *wire) mark() mark { return mark{len(w.out), len(w.steps), len(w.parsing)} }
+
+// retract drops what was queued since a mark.
+func (w *wire) retract(m mark) {
+	for _, sql := range w.parsing[m.parsing:] {
+		delete(w.prepared, sql)
+	}
+	clear(w.steps[m.steps:])
+	w.out, w.steps, w.parsing = w.out[:m.out], w.steps[:m.steps], w.parsing[:m.parsing]
+}
+
 // discard drops what is queued.
 func (w *wire) discard() { w.reset(0) }
 
 // reset empties the queue, of whose Parse messages the server has taken the first parsed.
 func (w *wire) reset(parsed int) {
-	for _, sql := range w.parsing[parsed:] {
-		delete(w.prepared, sql)
-	}
-	clear(w.steps)
-	w.out, w.steps, w.parsing, w.planning = w.out[:0], w.steps[:0], w.parsing[:0], byIndex
+	w.retract(mark{parsing: parsed})
+	w.parsing, w.planning = w.parsing[:0], byIndex
 	if cap(w.out) > maxKeptBuffer {
 		w.out = nil
 	}

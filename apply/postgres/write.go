@@ -90,8 +90,7 @@ func (c *conn) queueStatement(s *apply.Statement) {
 			c.query(sql, params, nil)
 		}
 	case s.Verb == apply.Insert && len(s.Rows) >= minCopyRows && len(s.Set) > 0 && !s.Table.Reactive:
-		c.query("COPY "+qualified(s.Table.Name)+" ("+commas(names(s.Table, "", s.Set))+") FROM STDIN", nil, nil)
-		c.copyRows(s)
+		c.queueCopy(s)
 	case s.Verb != apply.Insert && asSet(s):
 		c.queueSet(request{Statement: s}, nil).rows = expectedRows(s.Verb, len(s.Rows))
 	default:
