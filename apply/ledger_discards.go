@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,26 +111,43 @@ type Selection struct {
 	Error func(code errpolicy.Code) bool
 }
 
-// Pick returns the entries, sorted by ID, that the selection picks. An ID that none has is an error.
+// Pick returns the entries that the selection picks. An ID that none has is an error.
 func (s Selection) Pick(entries []*StoredDiscard) ([]*StoredDiscard, error) {
-	wanted := make(map[int64]bool, len(s.IDs))
-	for _, id := range s.IDs {
-		if !findDiscard(entries, id) {
-			return nil, fmt.Errorf("there is no discard %d; it may have been replayed or dropped", id)
-		}
-		wanted[id] = true
-	}
-	return slices.DeleteFunc(slices.Clone(entries), func(e *StoredDiscard) bool {
-		return len(wanted) > 0 && !wanted[e.ID] ||
-			s.Table != nil && !s.Table(e.Source) && !s.Table(e.Target) ||
-			s.Error != nil && !s.Error(e.Code)
-	}), nil
+	p := s.picker()
+	return slices.DeleteFunc(slices.Clone(entries), func(e *StoredDiscard) bool { return !p.picks(e) }), p.unmet()
 }
 
-// findDiscard reports whether entries, sorted by ID, have one with this ID.
-func findDiscard(entries []*StoredDiscard, id int64) bool {
-	_, found := slices.BinarySearchFunc(entries, id, func(e *StoredDiscard, id int64) int { return cmp.Compare(e.ID, id) })
-	return found
+// picker applies a selection to entries as they come.
+type picker struct {
+	Selection
+	// met has each of the IDs, and says whether an entry had it.
+	met map[int64]bool
+}
+
+func (s Selection) picker() picker {
+	p := picker{s, map[int64]bool{}}
+	for _, id := range s.IDs {
+		p.met[id] = false
+	}
+	return p
+}
+
+func (p picker) picks(e *StoredDiscard) bool {
+	if _, wanted := p.met[e.ID]; wanted {
+		p.met[e.ID] = true
+	} else if len(p.IDs) > 0 {
+		return false
+	}
+	return (p.Table == nil || p.Table(e.Source) || p.Table(e.Target)) && (p.Error == nil || p.Error(e.Code))
+}
+
+func (p picker) unmet() error {
+	for _, id := range p.IDs {
+		if !p.met[id] {
+			return fmt.Errorf("there is no discard %d; it may have been replayed or dropped", id)
+		}
+	}
+	return nil
 }
 
 // routePlace is a route's index among those of its source table, and how many those are.
@@ -202,46 +218,70 @@ func (d *Discard) Action() string {
 }
 
 // Discards returns all of the group's discards, by ID.
-func (l *Ledger) Discards(ctx context.Context) ([]*StoredDiscard, error) {
-	if l.discards == nil {
-		return nil, nil
-	}
+func (l *Ledger) Discards(ctx context.Context) (entries []*StoredDiscard, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.readDiscards(ctx, l.conn, 0)
+	err = l.scanDiscards(ctx, l.conn, 0, ledgerSpan(0, discardWidth), func(e *StoredDiscard) { entries = append(entries, e) })
+	return entries, err
 }
 
-// readDiscards returns the discards with IDs above after.
-func (l *Ledger) readDiscards(ctx context.Context, r Reader, after int64) ([]*StoredDiscard, error) {
-	scan := l.scan(l.discards, discardWidth)
+// discardHeading lists the columns that say which change a discard is, but not its values.
+var discardHeading = []int{
+	ledgerID, discardFormat, discardSource, discardTarget, discardOp, discardKey, discardSeqno, discardRBA, discardTxnSeqno,
+	discardTxnRBA, discardCSN, discardCommitTime, discardWhole, discardFan, discardFans, discardNumber, discardSQLState,
+}
+
+// scanDiscards streams some columns of the discards with IDs above after, by ID.
+func (l *Ledger) scanDiscards(ctx context.Context, r Reader, after int64, columns []int, visit func(*StoredDiscard)) error {
+	if l.discards == nil {
+		return nil
+	}
+	scan := l.scan(l.discards, 0)
+	scan.Columns = columns
 	scan.Conditions = append(scan.Conditions, Condition{Column: ledgerID, Is: GreaterThan, Value: ledgerNumber(after).Text})
-	var entries []*StoredDiscard
+	words := map[string]string{}
 	err := r.Scan(ctx, scan, func(found trail.Row) error {
-		p := ledgerParser{table: l.discards, row: found}
-		p.format(discardFormat)
-		e := &StoredDiscard{
-			ID: p.number(ledgerID), Time: p.time(discardTime), Retried: p.time(discardRetried),
-			Source: p.text(discardSource), Target: p.text(discardTarget), Op: p.text(discardOp), Key: p.text(discardKey),
-			Position: p.position(discardSeqno, discardRBA),
-			Txn: trail.Txn{
-				CSN: trail.CSN(p.text(discardCSN)), XID: p.text(discardXID), Time: p.time(discardCommitTime),
-				Start: p.position(discardTxnSeqno, discardTxnRBA),
-			},
-			Whole: p.flag(discardWhole), Partial: p.flag(discardPartial),
-			Action: p.text(discardAction), Map: p.text(discardMap), Rule: p.text(discardRule),
-			Code:    errpolicy.Code{Number: errpolicy.Number(p.number(discardNumber)), SQLState: p.text(discardSQLState)},
-			Message: p.text(discardMessage),
-			Record:  p.text(discardRecord), Changes: p.text(discardChanges), Complete: p.flag(discardComplete),
-			definition: p.text(discardDefinition),
-			place:      routePlace{fan: int(p.number(discardFan)), fans: int(p.number(discardFans))},
+		e, err := l.parseDiscard(found, words)
+		if err == nil {
+			visit(e)
 		}
-		entries = append(entries, e)
-		return p.err
+		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", l.discards.Name, err)
+		return fmt.Errorf("read %s: %w", l.discards.Name, err)
 	}
-	return entries, nil
+	return nil
+}
+
+// parseDiscard reads a row of cairn_discards. Texts that recur are shared through words.
+func (l *Ledger) parseDiscard(found trail.Row, words map[string]string) (*StoredDiscard, error) {
+	p := ledgerParser{table: l.discards, row: found}
+	word := func(column int) string {
+		text := p.text(column)
+		if known, ok := words[text]; ok {
+			return known
+		}
+		words[text] = text
+		return text
+	}
+	p.format(discardFormat)
+	e := &StoredDiscard{
+		ID: p.number(ledgerID), Time: p.time(discardTime), Retried: p.time(discardRetried),
+		Source: word(discardSource), Target: word(discardTarget), Op: word(discardOp), Key: p.text(discardKey),
+		Position: p.position(discardSeqno, discardRBA),
+		Txn: trail.Txn{
+			CSN: trail.CSN(p.text(discardCSN)), XID: p.text(discardXID), Time: p.time(discardCommitTime),
+			Start: p.position(discardTxnSeqno, discardTxnRBA),
+		},
+		Whole: p.flag(discardWhole), Partial: p.flag(discardPartial),
+		Action: word(discardAction), Map: word(discardMap), Rule: word(discardRule),
+		Code:    errpolicy.Code{Number: errpolicy.Number(p.number(discardNumber)), SQLState: word(discardSQLState)},
+		Message: p.text(discardMessage),
+		Record:  p.text(discardRecord), Changes: p.text(discardChanges), Complete: p.flag(discardComplete),
+		definition: word(discardDefinition),
+		place:      routePlace{fan: int(p.number(discardFan)), fans: int(p.number(discardFans))},
+	}
+	return e, p.err
 }
 
 // Drop deletes discards without applying them: all of them, or on an error none.

@@ -1,8 +1,10 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -17,6 +19,9 @@ type ReplayConfig struct {
 	Mapper    Mapper
 	Ledger    *Ledger
 	Selection Selection
+	// Fed has, for each source table, the targets that the group is known to have written to from it,
+	// whether a MAP still leads there or not. Tables are spelled schema.table.
+	Fed map[string][]string
 	// Force replays entries that might undo a newer change.
 	Force bool
 	// DryRun rolls everything back, and fills in each result's SQL.
@@ -37,13 +42,16 @@ const (
 
 // ReplayResult is the outcome for one discard.
 type ReplayResult struct {
+	// Entry says which change it is, and lacks the values and the earlier error's words.
 	Entry *StoredDiscard
 	// Fate is empty if an error ended the replay first.
 	Fate Fate
 	// Err is set if it Failed, and Reason if it is Held.
 	Err    *Error
 	Reason string
-	SQL    []string
+	// Culprit is the ID of the entry that caused Err: this one, another of its transaction, or 0 if none is known to.
+	Culprit int64
+	SQL     []string
 }
 
 // Renderer is a Conn that can spell a statement for people to read.
@@ -60,23 +68,12 @@ var errRaced = errors.New("the discards have changed")
 // only a part is selected. An entry leaves the list in the commit that applies
 // it, and is held if the trail shows, or could hide, a later applied change to
 // its row. REPERROR rules do not apply: an entry that fails keeps its new error.
-// The results are by ID, and say what was committed before any error.
+// The results are by ID, and say what was committed before any error. Only one
+// commit's records are in memory at a time.
 func Replay(ctx context.Context, cfg ReplayConfig) ([]*ReplayResult, error) {
-	all, err := cfg.Ledger.Discards(ctx)
-	if err != nil {
+	results, err := cfg.choose(ctx)
+	if err != nil || len(results) == 0 {
 		return nil, err
-	}
-	picked, err := cfg.Selection.Pick(all)
-	if err != nil || len(picked) == 0 {
-		return nil, err
-	}
-	var results []*ReplayResult
-	for _, entries := range wholeTransactions(all) {
-		if slices.ContainsFunc(entries, func(e *StoredDiscard) bool { return findDiscard(picked, e.ID) }) {
-			for _, e := range entries {
-				results = append(results, &ReplayResult{Entry: e})
-			}
-		}
 	}
 	for deadlocks := 0; ; {
 		err := replayOnce(ctx, &cfg, results)
@@ -94,23 +91,36 @@ func Replay(ctx context.Context, cfg ReplayConfig) ([]*ReplayResult, error) {
 	}
 }
 
-// wholeTransactions cuts a list by ID into what is replayed as one: a discarded transaction, or a single entry.
-func wholeTransactions(all []*StoredDiscard) [][]*StoredDiscard {
-	var cuts [][]*StoredDiscard
-	first := 0
-	for i, e := range all {
-		if i+1 < len(all) {
-			next := all[i+1]
-			// A transaction that was discarded again after a move back starts over.
-			order := next.Position.Compare(e.Position)
-			if e.Whole && next.Whole && e.Txn.Start == next.Txn.Start && e.Txn.CSN == next.Txn.CSN &&
-				(order > 0 || order == 0 && next.place.fan > e.place.fan) {
-				continue
-			}
+// choose returns a blank result for each selected entry, and for the rest of its discarded transaction.
+func (cfg *ReplayConfig) choose(ctx context.Context) ([]*ReplayResult, error) {
+	l, picker := cfg.Ledger, cfg.Selection.picker()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// The latest unit is results[first:], and is taken back unless it is picked.
+	var results []*ReplayResult
+	first, picked := 0, true
+	endUnit := func() {
+		if !picked {
+			results = results[:first]
 		}
-		cuts, first = append(cuts, all[first:i+1]), i+1
+		first, picked = len(results), false
 	}
-	return cuts
+	err := l.scanDiscards(ctx, l.conn, 0, discardHeading, func(e *StoredDiscard) {
+		if len(results) == 0 || !e.continues(results[len(results)-1].Entry) {
+			endUnit()
+		}
+		results, picked = append(results, &ReplayResult{Entry: e}), picker.picks(e) || picked
+	})
+	endUnit()
+	return results, cmp.Or(err, picker.unmet())
+}
+
+// continues reports whether an entry belongs to the same discarded transaction as the one before it.
+func (d *StoredDiscard) continues(previous *StoredDiscard) bool {
+	// A transaction that was discarded again after a move back starts over.
+	order := d.Position.Compare(previous.Position)
+	return d.Whole && previous.Whole && d.Txn.Start == previous.Txn.Start && d.Txn.CSN == previous.Txn.CSN &&
+		(order > 0 || order == 0 && d.place.fan > previous.place.fan)
 }
 
 // replayUnit is discards that are applied together or not at all.
@@ -118,18 +128,29 @@ type replayUnit struct {
 	entries []*replayEntry
 	// doubt says why the unit needs Force, and obstacle why even that will not do.
 	doubt, obstacle string
-	// failure is the entry that the latest attempt failed on.
+	// failure is what the latest attempt failed on, and culprit that entry's ID if it is known.
 	failure *Discard
+	culprit int64
 }
 
-// replayEntry is a discard in the list. Only a selected one has a unit and a result.
+func entriesOf(units []*replayUnit) []*replayEntry {
+	var entries []*replayEntry
+	for _, u := range units {
+		entries = append(entries, u.entries...)
+	}
+	return entries
+}
+
+// replayEntry is a selected discard.
 type replayEntry struct {
 	*StoredDiscard
 	unit   *replayUnit
 	result *ReplayResult
-	// op has a record once the entry has been found in the trail, or restored, and a route if a MAP takes it.
-	op    op
+	// found says that the trail has its record, of so many bytes.
 	found bool
+	size  int64
+	// op is set while it is the entry's turn. It has a route if a MAP takes the record.
+	op *op
 }
 
 // replayPass works from one view of the discards and the trail.
@@ -137,6 +158,7 @@ type replayPass struct {
 	*ReplayConfig
 	conn    Conn
 	history *replayHistory
+	records *replayRecords
 	habits  habits
 	// replays is the count of replay commits that this view includes.
 	replays int64
@@ -155,8 +177,11 @@ func replayOnce(ctx context.Context, cfg *ReplayConfig, results []*ReplayResult)
 	}
 	defer conn.Close()
 	p := &replayPass{ReplayConfig: cfg, conn: conn, habits: habits{}}
-	p.history = newReplayHistory(cfg.Trail, newBinder(replayMapper{cfg.Mapper}, nil, dictionary))
+	binder := newBinder(replayMapper{cfg.Mapper}, nil, dictionary)
+	p.history = &replayHistory{open: cfg.Trail, binder: binder, fed: cfg.Fed, rows: rowWatch{}}
 	defer p.history.close()
+	p.records = newReplayRecords(cfg.Trail, binder)
+	defer p.records.close()
 	units, err := p.load(ctx, results)
 	if err != nil {
 		return err
@@ -164,16 +189,32 @@ func replayOnce(ctx context.Context, cfg *ReplayConfig, results []*ReplayResult)
 	if cfg.DryRun {
 		return p.rehearse(ctx, units)
 	}
-	for len(units) > 0 {
-		n, size := 0, 0
-		for ; n < len(units) && size < replayCommitSize; n++ {
-			size += len(units[n].entries)
-		}
+	return p.inParts(ctx, units, func(part []*replayUnit) error {
 		if err := p.catchUp(ctx, p.Ledger.readProgress); err != nil {
 			return err
 		}
-		if err := p.settle(ctx, units[:n]); err != nil {
+		return p.settle(ctx, part)
+	})
+}
+
+// inParts calls use with one commit's worth of units at a time, whose entries have their ops meanwhile.
+func (p *replayPass) inParts(ctx context.Context, units []*replayUnit, use func([]*replayUnit) error) error {
+	for len(units) > 0 {
+		n := 0
+		for size := int64(0); n < len(units) && size < replayCommitSize; n++ {
+			for _, e := range units[n].entries {
+				size += 1 + e.size/replayEntryBytes
+			}
+		}
+		entries := entriesOf(units[:n])
+		if err := p.makeOps(ctx, entries); err != nil {
 			return err
+		}
+		if err := use(units[:n]); err != nil {
+			return err
+		}
+		for _, e := range entries {
+			e.op, e.unit.failure = nil, nil
 		}
 		units = units[n:]
 	}
@@ -187,41 +228,33 @@ func (p *replayPass) load(ctx context.Context, results []*ReplayResult) ([]*repl
 		return nil, err
 	}
 	p.replays = at.replays
-	all, err := p.Ledger.readDiscards(ctx, p.conn, 0)
+	var units []*replayUnit
+	var last *replayEntry
+	// passResults passes over the results below an ID, whose entries have left the list.
+	passResults := func(id int64) {
+		for ; len(results) > 0 && results[0].Entry.ID < id; results = results[1:] {
+			results[0].Fate = cmp.Or(results[0].Fate, Gone)
+		}
+	}
+	err = p.Ledger.scanDiscards(ctx, p.conn, 0, discardHeading, func(d *StoredDiscard) {
+		if passResults(d.ID); len(results) == 0 || results[0].Entry.ID != d.ID || results[0].Fate != "" {
+			p.history.add(d, nil)
+			return
+		}
+		if last == nil || !d.continues(last.StoredDiscard) {
+			units = append(units, &replayUnit{})
+		}
+		u := units[len(units)-1]
+		last = &replayEntry{StoredDiscard: results[0].Entry, unit: u, result: results[0]}
+		u.entries, results = append(u.entries, last), results[1:]
+		p.history.add(d, last)
+	})
 	if err != nil {
 		return nil, err
 	}
-	open := map[int64]*ReplayResult{}
-	for _, r := range results {
-		switch {
-		case r.Fate != "":
-		case findDiscard(all, r.Entry.ID):
-			open[r.Entry.ID] = r
-		default:
-			r.Fate = Gone
-		}
-	}
-	var units []*replayUnit
-	for _, stored := range wholeTransactions(all) {
-		u := &replayUnit{}
-		for _, d := range stored {
-			e := &replayEntry{StoredDiscard: d, result: open[d.ID]}
-			if e.result != nil {
-				e.unit, u.entries = u, append(u.entries, e)
-			}
-			p.history.add(e)
-		}
-		if len(u.entries) > 0 {
-			units = append(units, u)
-		}
-	}
+	passResults(math.MaxInt64)
 	if err := p.history.read(ctx, at.Checkpoint); err != nil {
 		return nil, err
-	}
-	for _, u := range units {
-		if err := p.history.restore(ctx, u); err != nil {
-			return nil, err
-		}
 	}
 	// What the trail no longer has is older than what it has.
 	slices.SortStableFunc(units, func(a, b *replayUnit) int { return a.place().Compare(b.place()) })
@@ -246,12 +279,9 @@ func (p *replayPass) catchUp(ctx context.Context, read func(context.Context, Rea
 		return errRaced
 	}
 	if at.LastDiscard > p.history.lastID {
-		added, err := p.Ledger.readDiscards(ctx, p.conn, p.history.lastID)
+		err := p.Ledger.scanDiscards(ctx, p.conn, p.history.lastID, discardHeading, func(d *StoredDiscard) { p.history.add(d, nil) })
 		if err != nil {
 			return err
-		}
-		for _, d := range added {
-			p.history.add(&replayEntry{StoredDiscard: d})
 		}
 	}
 	return p.history.read(ctx, at.Checkpoint)
@@ -272,7 +302,7 @@ func (p *replayPass) conclude(u *replayUnit) {
 		case p.hold(u) != "":
 			r.Fate, r.Reason = Held, p.hold(u)
 		case u.failure != nil:
-			r.Fate, r.Err = Failed, u.failure.Err
+			r.Fate, r.Err, r.Culprit = Failed, u.failure.Err, u.culprit
 		case len(e.op.changes) == 0:
 			r.Fate = FilteredOut
 		default:

@@ -11,8 +11,9 @@ import (
 	"github.com/cairn-cdc/cairn/trail"
 )
 
-// replayCommitSize is about how many entries one commit takes. It bounds how long a running group can be kept waiting.
-const replayCommitSize = 5000
+// replayCommitSize is about how many entries one commit takes, an entry counting once more for each replayEntryBytes
+// of its record. It bounds the records in memory, and how long a running group can be kept waiting.
+const replayCommitSize, replayEntryBytes = 5000, 4096
 
 // errNewerChange says that the group has committed a newer change to a row that is being replayed.
 var errNewerChange = errors.New("a newer change has been applied")
@@ -65,7 +66,7 @@ func verdictIn(err error) *Error {
 // fail notes an error that no one entry is known to have caused.
 func (u *replayUnit) fail(err *Error) {
 	d := u.entries[0].op.discard(Replayable, err, errpolicy.Rule{})
-	u.failure = &d
+	u.failure, u.culprit = &d, 0
 }
 
 // commit runs apply, if it is set, and brings the list up to date in the same transaction.
@@ -91,17 +92,21 @@ func (p *replayPass) commit(ctx context.Context, units []*replayUnit, apply repl
 
 // lockEntries makes a second replay of the same entries wait, and then find them gone.
 func (p *replayPass) lockEntries(ctx context.Context, units []*replayUnit) error {
-	l := Lookup{Table: p.Ledger.discards, Where: ledgerByID, Columns: []int{ledgerID}, Lock: true}
-	for _, u := range units {
-		for _, e := range u.entries {
-			l.Keys = append(l.Keys, trail.Row{p.Ledger.group, ledgerNumber(e.ID)})
-		}
+	_, err := p.fetchRows(ctx, entriesOf(units), Lookup{Columns: []int{ledgerID}, Lock: true})
+	return err
+}
+
+// fetchRows completes a lookup to find the entries' rows of cairn_discards, which must all be there.
+func (p *replayPass) fetchRows(ctx context.Context, entries []*replayEntry, l Lookup) ([]trail.Row, error) {
+	l.Table, l.Where = p.Ledger.discards, ledgerByID
+	for _, e := range entries {
+		l.Keys = append(l.Keys, trail.Row{p.Ledger.group, ledgerNumber(e.ID)})
 	}
 	found, err := p.conn.Fetch(ctx, l)
 	if err == nil && slices.ContainsFunc(found, func(r trail.Row) bool { return r == nil }) {
-		return errRaced
+		return nil, errRaced
 	}
-	return err
+	return found, err
 }
 
 // finish takes the checkpoint's lock last, as the engine does, so that nothing
@@ -184,7 +189,10 @@ func (p *replayPass) apply(ctx context.Context, tx *transaction, units []*replay
 // transaction among them fails. If show is set, each write goes through it.
 func (p *replayPass) try(ctx context.Context, tx *transaction, units []*replayUnit, show func(*write)) (spoiled bool, _ error) {
 	b, entries := replayBatch(units)
-	s := &session{engine: &engine{Config: Config{Tuning: Tuning{Serial: show != nil}}}, habits: p.habits}
+	s := &session{engine: &engine{}, habits: p.habits}
+	if show != nil {
+		s.Tuning = Tuning{Serial: true, GroupOps: 1}
+	}
 	var tr trial
 	for {
 		if err := tx.savepoint(ctx); err != nil {
@@ -222,12 +230,9 @@ func (p *replayPass) try(ctx context.Context, tx *transaction, units []*replayUn
 
 // replayBatch returns the units as one batch, with the entry of each of its ops.
 func replayBatch(units []*replayUnit) (*batch, []*replayEntry) {
-	b := &batch{}
-	var entries []*replayEntry
-	for _, u := range units {
-		for _, e := range u.entries {
-			b.ops, entries = append(b.ops, e.op), append(entries, e)
-		}
+	b, entries := &batch{}, entriesOf(units)
+	for _, e := range entries {
+		b.ops = append(b.ops, *e.op)
 	}
 	b.spans = []span{{txn: b.ops[0].rec.Txn, hi: len(b.ops)}}
 	return b, entries
@@ -245,7 +250,7 @@ func noteFailures(b *batch, entries []*replayEntry, discards []Discard) (spoiled
 		}
 		e.op.changes = b.ops[i].changes
 		if d := byRecord[e.op.rec]; d != nil && e.unit.failure == nil {
-			e.unit.failure = d
+			e.unit.failure, e.unit.culprit = d, e.ID
 			spoiled = spoiled || len(e.unit.entries) > 1
 		}
 	}

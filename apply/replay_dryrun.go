@@ -29,31 +29,44 @@ func (p *replayPass) rehearse(ctx context.Context, units []*replayUnit) error {
 	if err != nil {
 		return err
 	}
-	for _, u := range units {
-		shown := map[*trail.Record][]string{}
-		if p.hold(u) == "" {
-			// An entry's writes are made again when a broken constraint is traced to its cause.
-			var last *trail.Record
-			show := func(w *write) {
-				if rec := w.cause.rec; rec != last {
-					last, shown[rec] = rec, nil
-				}
-				if sql := renderer.Render(w.statement()); !slices.Equal(sql, shown[last]) {
-					shown[last] = append(shown[last], sql...)
-				}
-			}
-			if _, err := p.try(ctx, tx, []*replayUnit{u}, show); err != nil {
+	err = p.inParts(ctx, units, func(part []*replayUnit) error {
+		for _, u := range part {
+			if err := p.rehearseUnit(ctx, tx, renderer, u); err != nil {
 				return err
 			}
 		}
-		for _, e := range u.entries {
-			if e.result.SQL = shown[e.op.rec]; e.result.SQL == nil && (u.failure != nil || p.hold(u) != "") {
-				e.result.SQL = plainSQL(renderer, &e.op)
-			}
-		}
-		p.conclude(u)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return p.conn.Rollback(ctx)
+}
+
+func (p *replayPass) rehearseUnit(ctx context.Context, tx *transaction, renderer Renderer, u *replayUnit) error {
+	shown := map[*trail.Record][]string{}
+	if p.hold(u) == "" {
+		// An entry's writes are made again when a broken constraint is traced to its cause.
+		var last *trail.Record
+		show := func(w *write) {
+			if rec := w.cause.rec; rec != last {
+				last, shown[rec] = rec, nil
+			}
+			if sql := renderer.Render(w.statement()); !slices.Equal(sql, shown[last]) {
+				shown[last] = append(shown[last], sql...)
+			}
+		}
+		if _, err := p.try(ctx, tx, []*replayUnit{u}, show); err != nil {
+			return err
+		}
+	}
+	for _, e := range u.entries {
+		if e.result.SQL = shown[e.op.rec]; e.result.SQL == nil && (u.failure != nil || p.hold(u) != "") {
+			e.result.SQL = plainSQL(renderer, e.op)
+		}
+	}
+	p.conclude(u)
+	return nil
 }
 
 // plainSQL spells what an op that never came to be written would write if nothing stood in its way.

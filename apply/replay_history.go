@@ -7,47 +7,75 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+	"unique"
 
 	"github.com/cairn-cdc/cairn/errpolicy"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
 // replayHistory reads the trail once, from the oldest selected discard to the
-// checkpoint. It gives each selected entry its record, and casts doubt on those
-// whose row a later record has changed. A record counts as applied unless it is
-// filtered out or is itself in the list.
+// checkpoint. It finds the selected entries there, and casts doubt on those whose
+// row a later record has changed. A record counts as applied unless it was
+// discarded: the MAPs that leave it out now need not be those that the group had.
 type replayHistory struct {
 	open   trail.Opener
 	binder *binder
-	// listed has the entries that the reading has not passed, and lastID is the highest ID among all that it was given.
-	listed map[trail.Position][]*replayEntry
+	fed    map[string][]string
+	// listed has the entries by position unless it is unsorted.
+	listed   []listing
+	unsorted bool
+	// lastID is the highest ID among all that it was given.
 	lastID int64
-	// starts are the selected entries at whose transactions the reading may still begin, or begin again after a gap.
-	starts []*replayEntry
+	// starts are the selected transactions at which the reading may still begin, or begin again after a gap.
+	starts []trail.Position
 
 	cursor trail.Cursor
 	// ahead is a record that has been read, and lies past the checkpoint.
 	ahead *trail.Record
+	// setAside is the latest transaction that is known to have been discarded whole.
+	setAside *trail.Txn
 	// found are the units met since the last gap, and rows knows their rows.
 	found []*replayUnit
 	rows  rowWatch
-
-	// definitions and unqueried serve entries that the trail no longer has.
-	definitions map[string]*trail.Table
-	unqueried   map[*route]*route
 }
 
-func newReplayHistory(open trail.Opener, b *binder) *replayHistory {
-	return &replayHistory{
-		open: open, binder: b, listed: map[trail.Position][]*replayEntry{},
-		rows: rowWatch{}, definitions: map[string]*trail.Table{}, unqueried: map[*route]*route{},
+// listing is as little of a discard as finds its record and its route.
+type listing struct {
+	pos  trail.Position
+	csn  trail.CSN
+	time int64
+	kind unique.Handle[listingKind]
+	// selected is nil for an entry that is not to be replayed.
+	selected *replayEntry
+}
+
+// listingKind is what many discards have in common.
+type listingKind struct {
+	source, target, op string
+	place              routePlace
+	whole              bool
+	// wasMissing says that the error was the target's absence.
+	wasMissing bool
+}
+
+func (d *StoredDiscard) kind() listingKind {
+	return listingKind{
+		source: d.Source, target: d.Target, op: d.Op, place: d.place, whole: d.Whole,
+		wasMissing: d.Code.Number == errpolicy.TableMissing || d.Code.Number == errpolicy.ProcedureMissing,
 	}
 }
 
-func (h *replayHistory) add(e *replayEntry) {
-	h.listed[e.Position], h.lastID = append(h.listed[e.Position], e), max(h.lastID, e.ID)
-	if e.unit != nil {
-		h.starts = append(h.starts, e)
+func (d *StoredDiscard) listing() listing {
+	return listing{pos: d.Position, csn: d.Txn.CSN, time: d.Txn.Time.UnixMicro(), kind: unique.Make(d.kind())}
+}
+
+func (h *replayHistory) add(d *StoredDiscard, selected *replayEntry) {
+	l := d.listing()
+	l.selected = selected
+	h.listed, h.unsorted, h.lastID = append(h.listed, l), true, max(h.lastID, d.ID)
+	if selected != nil {
+		h.starts = append(h.starts, d.Txn.Start)
 	}
 }
 
@@ -61,7 +89,11 @@ func (h *replayHistory) close() {
 // read goes on up to a checkpoint.
 func (h *replayHistory) read(ctx context.Context, to Checkpoint) error {
 	h.lastID = max(h.lastID, to.LastDiscard)
-	slices.SortFunc(h.starts, func(a, b *replayEntry) int { return a.Txn.Start.Compare(b.Txn.Start) })
+	if h.unsorted {
+		slices.SortStableFunc(h.listed, func(a, b listing) int { return a.pos.Compare(b.pos) })
+		slices.SortFunc(h.starts, trail.Position.Compare)
+		h.unsorted = false
+	}
 	for h.cursor != nil || h.start() {
 		gap, err := h.follow(ctx, to)
 		if gap == nil {
@@ -82,7 +114,7 @@ func (h *replayHistory) read(ctx context.Context, to Checkpoint) error {
 // start opens the trail at the first selected transaction that it may still have.
 func (h *replayHistory) start() bool {
 	for len(h.starts) > 0 {
-		at := h.starts[0].Txn.Start
+		at := h.starts[0]
 		cursor, err := h.open(at)
 		if h.skipGap(trail.Position{Seqno: at.Seqno, RBA: at.RBA + 1}, err); err == nil {
 			h.cursor = cursor
@@ -99,7 +131,7 @@ func (h *replayHistory) skipGap(at trail.Position, gap error) {
 	} else if errors.Is(gap, trail.ErrEnd) {
 		h.starts = nil
 	}
-	for len(h.starts) > 0 && h.starts[0].Txn.Start.Compare(at) < 0 {
+	for len(h.starts) > 0 && h.starts[0].Compare(at) < 0 {
 		h.starts = h.starts[1:]
 	}
 }
@@ -142,48 +174,95 @@ func (h *replayHistory) meet(ctx context.Context, rec *trail.Record) error {
 	if err != nil {
 		return err
 	}
+	listed := h.listedAt(rec)
 	var missed []*route
-	var met []*replayEntry
-	for _, e := range h.listed[rec.Pos] {
-		if !e.is(rec) {
-			continue
-		}
-		r := e.routeAmong(routes)
-		if missed = append(missed, r); e.unit != nil {
-			e.found, e.op = true, replayOp(ctx, detach(rec), r)
-			met = append(met, e)
+	for _, l := range listed {
+		kind := l.kind.Value()
+		if missed = append(missed, kind.routeAmong(routes)); kind.whole {
+			h.setAside = rec.Txn
 		}
 	}
 	for _, r := range routes {
-		if !slices.Contains(missed, r) && h.rows.watches(r) {
-			h.rows.changed(replayOp(ctx, rec, r))
+		if slices.Contains(missed, r) || !h.rows.watches(r) {
+			continue
+		}
+		// Of several MAPs to one target, those that leave out what another has discarded are taken at their word.
+		sibling := func(m *route) bool { return m != nil && m.TargetName == r.TargetName }
+		if o := replayOp(ctx, rec, r); !o.leftOut() || rec.Txn != h.setAside && !slices.ContainsFunc(missed, sibling) {
+			h.rows.changed(o)
 		}
 	}
-	for _, e := range met {
-		h.found = append(h.found, e.unit)
-		h.rows.watch(e)
+	h.meetUnmapped(rec, routes, listed)
+	for i, l := range listed {
+		if e := l.selected; e != nil {
+			e.found, e.size = true, recordSize(rec)
+			h.found = append(h.found, e.unit)
+			h.rows.watch(e.unit, replayOp(ctx, rec, missed[i]))
+		}
 	}
 	return nil
 }
 
+// listedAt returns the discards of a record.
+func (h *replayHistory) listedAt(rec *trail.Record) (listed []listing) {
+	i, _ := slices.BinarySearchFunc(h.listed, rec.Pos, func(l listing, at trail.Position) int { return l.pos.Compare(at) })
+	for ; i < len(h.listed) && h.listed[i].pos == rec.Pos; i++ {
+		if h.listed[i].is(rec) {
+			listed = append(listed, h.listed[i])
+		}
+	}
+	return listed
+}
+
+// meetUnmapped takes note of a record for the targets to which its table once had a MAP, and has none now.
+func (h *replayHistory) meetUnmapped(rec *trail.Record, routes []*route, listed []listing) {
+	for _, target := range h.fed[rec.Table.Name.String()] {
+		if slices.ContainsFunc(routes, func(r *route) bool { return r.TargetName.String() == target }) ||
+			slices.ContainsFunc(listed, func(l listing) bool { return l.kind.Value().target == target }) {
+			continue
+		}
+		for name, t := range h.rows {
+			if name.String() == target {
+				h.rows.changed(&op{rec: rec, route: t.route})
+			}
+		}
+	}
+}
+
+func recordSize(rec *trail.Record) (size int64) {
+	for _, image := range [...]trail.Row{rec.Before, rec.After} {
+		for _, v := range image {
+			size += int64(len(v.Text))
+		}
+	}
+	return size
+}
+
 // is tells the entry's record from one at the same place in a trail that was made anew.
-func (e *replayEntry) is(rec *trail.Record) bool {
-	return e.Txn.CSN == rec.Txn.CSN && e.Op == rec.Op.String() && e.Source == ledgerLine(rec.Table.Name.String()).Text &&
-		ledgerTime(e.Txn.Time) == ledgerTime(rec.Txn.Time)
+func (l listing) is(rec *trail.Record) bool {
+	kind, at := l.kind.Value(), rec.Txn.Time
+	if ledgerTime(at).State == trail.Null {
+		at = time.Time{}
+	}
+	return l.pos == rec.Pos && l.csn == rec.Txn.CSN && l.time == at.UnixMicro() &&
+		kind.op == rec.Op.String() && kind.source == ledgerLine(rec.Table.Name.String()).Text
 }
 
 // routeAmong returns the current route to the target that the entry missed, or nil.
-func (e *replayEntry) routeAmong(routes []*route) *route {
+func (k listingKind) routeAmong(routes []*route) *route {
 	var same []*route
 	for _, r := range routes {
-		if r.TargetName.String() == e.Target {
+		if r.TargetName.String() == k.target {
 			same = append(same, r)
 		}
 	}
 	if same == nil {
-		// A target that was missing is spelled as the MAP had it.
+		// A target that was missing, or is now, is spelled as the MAP has it.
+		_, table, _ := strings.Cut(k.target, ".")
 		for _, r := range routes {
-			if strings.EqualFold(r.TargetName.String(), e.Target) || strings.EqualFold(r.TargetName.Table, e.Target) {
+			name := r.TargetName.String()
+			if strings.EqualFold(name, k.target) || strings.EqualFold(r.TargetName.Table, k.target) ||
+				r.Target == nil && strings.EqualFold(name, table) {
 				same = append(same, r)
 			}
 		}
@@ -191,90 +270,21 @@ func (e *replayEntry) routeAmong(routes []*route) *route {
 	if len(same) == 1 {
 		return same[0]
 	}
-	if i := slices.IndexFunc(same, func(r *route) bool { return r.routePlace == e.place }); i >= 0 {
+	if i := slices.IndexFunc(same, func(r *route) bool { return r.routePlace == k.place }); i >= 0 {
 		return same[i]
 	}
 	// A table's only MAP may have had its target's name put right.
-	wasMissing := e.Code.Number == errpolicy.TableMissing || e.Code.Number == errpolicy.ProcedureMissing
-	if wasMissing && len(routes) == 1 && e.place.fans == 1 {
+	if k.wasMissing && len(routes) == 1 && k.place.fans == 1 {
 		return routes[0]
 	}
 	return nil
 }
 
 // replayOp maps a record, unless that has to wait for its turn.
-func replayOp(ctx context.Context, rec *trail.Record, r *route) op {
-	o := op{rec: rec, route: r}
+func replayOp(ctx context.Context, rec *trail.Record, r *route) *op {
+	o := &op{rec: rec, route: r}
 	if r != nil && !r.Queries {
 		o.changes, o.err = r.transform(ctx, nil, rec, Env{})
 	}
 	return o
-}
-
-// detach copies a record, so that keeping it does not keep the reader's buffers.
-func detach(rec *trail.Record) *trail.Record {
-	own := *rec
-	own.Before, own.After, own.Tokens = slices.Clone(rec.Before), slices.Clone(rec.After), slices.Clone(rec.Tokens)
-	for _, image := range [...]trail.Row{own.Before, own.After} {
-		for i := range image {
-			image[i].Text = strings.Clone(image[i].Text)
-		}
-	}
-	return &own
-}
-
-// restore completes a unit after the trail has been read: what that lacks must come from the list itself.
-func (h *replayHistory) restore(ctx context.Context, u *replayUnit) error {
-	for _, e := range u.entries {
-		if !e.found {
-			u.doubt = cmp.Or(u.doubt, "the trail no longer reaches back to it, so a later change to its row cannot be ruled out")
-			if err := h.restoreEntry(ctx, e); err != nil {
-				return fmt.Errorf("read discard %d: %w", e.ID, err)
-			}
-		}
-		if e.op.route == nil {
-			u.obstacle = fmt.Sprintf("no current MAP, or more than one, leads from %s to %s", e.Source, e.Target)
-		}
-	}
-	return nil
-}
-
-func (h *replayHistory) restoreEntry(ctx context.Context, e *replayEntry) error {
-	if h.definitions[e.definition] == nil {
-		table, err := parseStoredTable(e.definition)
-		if err != nil {
-			return err
-		}
-		h.definitions[e.definition] = table
-	}
-	rec, err := e.parseRecord(h.definitions[e.definition])
-	if err != nil {
-		return err
-	}
-	// Truncates of one transaction are known by their sharing its Txn.
-	if rec.Txn = &e.Txn; e.Whole {
-		rec.Txn = &e.unit.entries[0].Txn
-	}
-	routes, err := h.binder.bind(ctx, rec.Table)
-	if err != nil {
-		return err
-	}
-	r := e.routeAmong(routes)
-	switch {
-	case e.Complete || r == nil:
-		e.op = replayOp(ctx, rec, r)
-	case e.Changes == "":
-		e.op = op{rec: rec, route: r}
-		e.unit.obstacle = "the trail no longer has its record, and the list lacks the values that the MAP keeps from the target; " +
-			"restore the trail's files, or apply it by hand from the discard file"
-	default:
-		if h.unqueried[r] == nil {
-			mapped := *r.Route
-			mapped.Queries = false
-			h.unqueried[r] = newRoute(&mapped, r.routePlace)
-		}
-		e.op = op{rec: rec, route: h.unqueried[r]}
-		e.op.changes, e.op.err = e.parseChanges(r.Route)
-	}
-	return nil
 }

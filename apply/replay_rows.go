@@ -14,15 +14,25 @@ import (
 type rowWatch map[trail.Name]*watchedTable
 
 type watchedTable struct {
-	// ancestors are the tables that it is a partition of.
-	ancestors []trail.Name
+	// route is one that leads to the table.
+	route *route
 	// keys are the distinct lists of columns by which the entries' routes find rows.
 	keys [][]int
-	// byRow has the entries by the target's key, and bySource by the source's, for when either side cannot be mapped.
-	byRow, bySource map[string][]*replayEntry
-	// all are the table's entries, and truncates those that take every row.
-	all, truncates []*replayEntry
+	// truncates take every row, and sets have the other entries.
+	truncates []*replayUnit
+	sets      map[watchKind]*watchedRows
 }
+
+// watchKind sorts entries by what can overtake them.
+type watchKind struct{ onlyInserts, mapped bool }
+
+type watchedRows struct {
+	byTarget unitsByRow
+	// bySource serves when either side cannot be mapped. It is by the names of the source's key columns.
+	bySource map[string]unitsByRow
+}
+
+type unitsByRow map[string][]*replayUnit
 
 // related returns the watched tables that share rows with a route's target.
 func (w rowWatch) related(r *route) []*watchedTable {
@@ -31,7 +41,7 @@ func (w rowWatch) related(r *route) []*watchedTable {
 	}
 	var tables []*watchedTable
 	for name, t := range w {
-		if slices.Contains(r.Target.Ancestors, name) || slices.Contains(t.ancestors, r.TargetName) {
+		if slices.Contains(r.Target.Ancestors, name) || slices.Contains(t.route.Target.Ancestors, r.TargetName) {
 			tables = append(tables, t)
 		}
 	}
@@ -42,88 +52,130 @@ func (w rowWatch) watches(r *route) bool {
 	return r.Target != nil && (w[r.TargetName] != nil || w.related(r) != nil)
 }
 
-// watch starts looking out for changes to an entry's rows.
-func (w rowWatch) watch(e *replayEntry) {
-	o, r := &e.op, e.op.route
-	if r == nil || r.Target == nil || r.Target.Procedure || o.mapped() && len(o.changes) == 0 {
+// watch starts looking out for changes to the rows of one of a unit's ops.
+func (w rowWatch) watch(u *replayUnit, o *op) {
+	r := o.route
+	if r == nil || r.Target == nil || r.Target.Procedure || o.leftOut() {
 		return
 	}
 	t := w[r.TargetName]
 	if t == nil {
-		t = &watchedTable{ancestors: r.Target.Ancestors, byRow: map[string][]*replayEntry{}, bySource: map[string][]*replayEntry{}}
+		t = &watchedTable{route: r, sets: map[watchKind]*watchedRows{}}
 		w[r.TargetName] = t
 	}
-	t.all = append(t.all, e)
 	if o.truncates() {
-		t.truncates = append(t.truncates, e)
+		t.truncates = append(t.truncates, u)
 		return
 	}
+	kind := watchKind{o.onlyInserts(), o.mapped()}
+	if t.sets[kind] == nil {
+		t.sets[kind] = &watchedRows{byTarget: unitsByRow{}, bySource: map[string]unitsByRow{}}
+	}
+	set := t.sets[kind]
 	i := slices.IndexFunc(t.keys, func(key []int) bool { return slices.Equal(key, r.Key) })
 	if i < 0 {
 		i, t.keys = len(t.keys), append(t.keys, r.Key)
 	}
-	for _, row := range o.rowNames(i, r.Key) {
-		t.byRow[row] = append(t.byRow[row], e)
+	set.byTarget.add(u, o.rowNames(i, r.Key))
+	key, rows := o.sourceRowNames()
+	if set.bySource[key] == nil {
+		set.bySource[key] = unitsByRow{}
 	}
-	for _, row := range o.sourceRowNames() {
-		t.bySource[row] = append(t.bySource[row], e)
-	}
+	set.bySource[key].add(u, rows)
 }
 
-// changed casts doubt on the entries whose rows an applied op has changed.
-func (w rowWatch) changed(o op) {
-	if o.mapped() && len(o.changes) == 0 {
-		return
-	}
+// changed casts doubt on the entries whose rows an op has changed, or may have.
+func (w rowWatch) changed(o *op) {
 	// A truncate names the partition, and other changes the whole table.
 	for _, t := range w.related(o.route) {
-		if t.truncates = o.overtakes(t.truncates); o.truncates() {
-			t.all = o.overtakes(t.all)
-		}
+		t.changedSomewhere(o)
 	}
 	t := w[o.route.TargetName]
 	if t == nil {
 		return
 	}
-	if t.truncates = o.overtakes(t.truncates); o.truncates() {
-		t.all = o.overtakes(t.all)
+	t.changedSomewhere(o)
+	for kind, set := range t.sets {
+		switch {
+		case kind.onlyInserts && o.route.identity == nil && o.onlyInserts():
+			// Where twin rows are allowed, one insert takes nothing from another.
+		case kind.mapped && o.mapped():
+			for i, key := range t.keys {
+				set.byTarget.changed(o, o.rowNames(i, key))
+			}
+		default:
+			set.changedAtSource(o)
+		}
+	}
+}
+
+// changedSomewhere draws the conclusions that do not depend on which row an op has changed.
+func (t *watchedTable) changedSomewhere(o *op) {
+	o.overtakes(t.truncates)
+	t.truncates = nil
+	if !o.truncates() {
 		return
 	}
-	index := t.bySource
-	var rows []string
-	if !o.mapped() {
-		rows = o.sourceRowNames()
-	} else {
-		index = t.byRow
-		for i, key := range t.keys {
-			rows = append(rows, o.rowNames(i, key)...)
+	for _, set := range t.sets {
+		for _, rows := range set.bySource {
+			rows.allChanged(o)
 		}
 	}
-	for _, row := range rows {
-		if entries := index[row]; entries != nil {
-			index[row] = o.overtakes(entries)
+	clear(t.sets)
+}
+
+// changedAtSource goes by the source's key. Rows of a source with another key cannot be told from the op's.
+func (set *watchedRows) changedAtSource(o *op) {
+	own, names := o.sourceRowNames()
+	for key, rows := range set.bySource {
+		if key == own {
+			rows.changed(o, names)
+		} else {
+			rows.allChanged(o)
+			delete(set.bySource, key)
 		}
 	}
 }
 
-// overtakes casts doubt on entries, and returns those that it leaves alone.
-func (o *op) overtakes(entries []*replayEntry) []*replayEntry {
-	if len(entries) == 0 {
-		return nil
+func (rows unitsByRow) add(u *replayUnit, names []string) {
+	for _, name := range names {
+		rows[name] = append(rows[name], u)
 	}
-	doubt := fmt.Sprintf("a later %s of its row has been applied (%s, CSN %s)", o.rec.Op, o.rec.Pos, o.rec.Txn.CSN)
-	return slices.DeleteFunc(entries, func(e *replayEntry) bool {
-		// Where twin rows are allowed, one insert takes nothing from another.
-		if o.route.identity == nil && o.onlyInserts() && e.op.onlyInserts() {
-			return false
-		}
-		e.unit.doubt = cmp.Or(e.unit.doubt, doubt)
-		return true
-	})
 }
 
-// mapped reports whether the op's changes are known.
-func (o *op) mapped() bool { return o.err == nil && !o.route.Queries }
+func (rows unitsByRow) changed(o *op, names []string) {
+	for _, name := range names {
+		o.overtakes(rows[name])
+		delete(rows, name)
+	}
+}
+
+func (rows unitsByRow) allChanged(o *op) {
+	for _, units := range rows {
+		o.overtakes(units)
+	}
+}
+
+// overtakes casts doubt on units.
+func (o *op) overtakes(units []*replayUnit) {
+	if len(units) == 0 {
+		return
+	}
+	verdict := "has been applied"
+	if o.leftOut() {
+		verdict = "may have been applied, unless the MAPs left it out then as they do now"
+	}
+	doubt := fmt.Sprintf("a later %s of its row %s (%s, CSN %s)", o.rec.Op, verdict, o.rec.Pos, o.rec.Txn.CSN)
+	for _, u := range units {
+		u.doubt = cmp.Or(u.doubt, doubt)
+	}
+}
+
+// mapped reports whether the op has changes to go by.
+func (o *op) mapped() bool { return len(o.changes) > 0 }
+
+// leftOut reports whether the op's MAP passes over it.
+func (o *op) leftOut() bool { return !o.mapped() && o.err == nil && !o.route.Queries }
 
 func (o *op) truncates() bool { return o.rec.Op == trail.OpTruncate }
 
@@ -154,16 +206,23 @@ func (o *op) rowNames(n int, key []int) []string {
 	return names
 }
 
-// sourceRowNames does the same in the source's terms. Without a key there, the target's key stands in by name,
-// and if that cannot, all rows of the source are one.
-func (o *op) sourceRowNames() []string {
+// sourceRowNames does the same in the source's terms, and names the key's columns. Without a key there, the target's
+// key stands in by name, and if that cannot, all rows of the source are one.
+func (o *op) sourceRowNames() (key string, rows []string) {
 	source, target := o.rec.Table, o.route.Target
 	keyed := slices.ContainsFunc(source.Columns, func(c trail.Column) bool { return c.Key })
-	loose := &Column{}
-	old := overlay(o.rec.Before, o.rec.After)
-	return appendRowNames(nil, source.Name.String(), old, o.rec.After, len(source.Columns), func(c int) *Column {
+	isKey := func(c int) bool {
 		named := func(k int) bool { return strings.EqualFold(target.Columns[k].Name, source.Columns[c].Name) }
-		if source.Columns[c].Key || !keyed && slices.ContainsFunc(o.route.Key, named) {
+		return source.Columns[c].Key || !keyed && slices.ContainsFunc(o.route.Key, named)
+	}
+	for i, c := range source.Columns {
+		if isKey(i) {
+			key += strings.ToLower(c.Name) + "\x00"
+		}
+	}
+	loose := &Column{}
+	return key, appendRowNames(nil, "", overlay(o.rec.Before, o.rec.After), o.rec.After, len(source.Columns), func(c int) *Column {
+		if isKey(c) {
 			return loose
 		}
 		return nil

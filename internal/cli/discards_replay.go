@@ -25,6 +25,7 @@ type replayedChange struct {
 	ID      int64      `json:"id"`
 	Result  apply.Fate `json:"result"`
 	Error   int        `json:"error,omitempty"`
+	Culprit int64      `json:"failed_on,omitempty"`
 	Message string     `json:"message,omitempty"`
 	SQL     []string   `json:"sql,omitempty"`
 }
@@ -41,7 +42,14 @@ func newDiscardsReplayCommand(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&cfg.Force, "force", false, "replay even if that may undo a newer change to the row")
 	cmd.Flags().BoolVar(&cfg.DryRun, "dry-run", false, "show the SQL, try it, and roll back")
 	return forDiscards(a, cmd, func(c *discardsCall) error {
-		cfg.Selection = c.selection
+		counters, err := c.group.Stats(cmd.Context())
+		if err != nil {
+			return err
+		}
+		cfg.Selection, cfg.Fed = c.selection, map[string][]string{}
+		for _, t := range counters.Tables {
+			cfg.Fed[t.Source] = append(cfg.Fed[t.Source], t.Target)
+		}
 		results, err := c.list.Replay(cmd.Context(), cfg)
 		if err != nil && results == nil {
 			return err
@@ -73,7 +81,7 @@ func viewReplay(results []*apply.ReplayResult) replayView {
 			continue
 		}
 		*counts[r.Fate]++
-		entry := replayedChange{ID: r.Entry.ID, Result: r.Fate, Message: r.Reason, SQL: r.SQL}
+		entry := replayedChange{ID: r.Entry.ID, Result: r.Fate, Culprit: r.Culprit, Message: r.Reason, SQL: r.SQL}
 		if r.Err != nil {
 			entry.Error, entry.Message = int(r.Err.Code.Number), r.Err.Message
 		}
@@ -103,7 +111,9 @@ func (c *discardsCall) writeReplay(v replayView, results []*apply.ReplayResult) 
 			}
 		}
 		switch {
-		case r.Fate == apply.Failed && d.Whole:
+		case r.Fate == apply.Failed && r.Culprit != 0 && r.Culprit != d.ID:
+			line("%s: stays with its transaction, which fails again on discard %d", subject, r.Culprit)
+		case r.Fate == apply.Failed && r.Culprit == 0 && d.Whole:
 			line("%s: its transaction fails again: %s", subject, r.Err)
 		case r.Fate == apply.Failed:
 			line("%s: fails again: %s", subject, r.Err)
