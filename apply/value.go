@@ -11,8 +11,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/cairn-cdc/cairn/apply/internal/isotime"
 	"github.com/cairn-cdc/cairn/errpolicy"
-	"github.com/cairn-cdc/cairn/internal/timetext"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -146,7 +146,7 @@ var looseClock = regexp.MustCompile(`[\sTt:](\d\d?:\d\d?[\d:.]*)\s*(?:[-+]([\d:]
 
 // timeParts reports whether a date has a time other than midnight, and an offset other than zero.
 func timeParts(text string) (clock, zoned bool) {
-	if t, offset, ok := timetext.ParseISO(text); ok {
+	if t, offset, ok := isotime.Parse(text); ok {
 		wall := t.Add(offset)
 		return !wall.Truncate(24 * time.Hour).Equal(wall), offset != 0
 	}
@@ -164,7 +164,7 @@ func (c *Column) unpadded(text string) string {
 
 // parseTime reads an ISO date or timestamp, in UTC unless it has a zone.
 func parseTime(text string) (time.Time, bool) {
-	t, _, ok := timetext.ParseISO(text)
+	t, _, ok := isotime.Parse(text)
 	return t, ok
 }
 
@@ -188,7 +188,7 @@ func (c *Column) canonical(text string) (string, bool) {
 	case trail.KindBytes:
 		return strings.ToLower(text), isHexBytes(text)
 	case trail.KindDate, trail.KindTimestamp, trail.KindTimestampTZ:
-		t, offset, ok := timetext.ParseISO(text)
+		t, offset, ok := isotime.Parse(text)
 		unit := time.Duration(math.Pow10(9 - min(c.Scale, 6)))
 		if c.Kind == trail.KindDate {
 			unit = 24 * time.Hour

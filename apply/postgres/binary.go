@@ -12,7 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/cairn-cdc/cairn/apply"
-	"github.com/cairn-cdc/cairn/internal/timetext"
+	"github.com/cairn-cdc/cairn/apply/internal/isotime"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -206,7 +206,7 @@ func appendGroups(dst []byte, digits string, from int) ([]byte, bool) {
 var serverEpoch = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC).UnixMicro()
 
 func parseMicros(text string) (micros int64, offset time.Duration, ok bool) {
-	t, offset, ok := timetext.ParseISO(text)
+	t, offset, ok := isotime.Parse(text)
 	return t.UnixMicro() - serverEpoch, offset, ok && t.Nanosecond()%1000 == 0
 }
 

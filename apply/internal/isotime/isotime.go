@@ -1,14 +1,14 @@
-package timetext
+// Package isotime reads times in the one spelling that every database reads alike.
+package isotime
 
 import "time"
 
 // maxOffset is the widest zone that PostgreSQL and Oracle both read.
 const maxOffset = 15 * time.Hour
 
-// ParseISO reads only the spelling that every database reads alike:
-// YYYY-MM-DD, then perhaps HH:MI:SS after a space or T, a fraction, and Z, +HH or +HH:MI.
+// Parse reads YYYY-MM-DD, then perhaps HH:MI:SS after a space or T, a fraction, and Z, +HH or +HH:MI.
 // It returns the instant in UTC, where a time with no zone is taken to be, and the offset that was written.
-func ParseISO(text string) (t time.Time, offset time.Duration, ok bool) {
+func Parse(text string) (t time.Time, offset time.Duration, ok bool) {
 	if len(text) < len(time.DateOnly) || text[4] != '-' || text[7] != '-' {
 		return time.Time{}, 0, false
 	}
@@ -19,11 +19,9 @@ func ParseISO(text string) (t time.Time, offset time.Duration, ok bool) {
 			return time.Time{}, 0, false
 		}
 		hour, minute, second = pair(text, 11), pair(text, 14), pair(text, 17)
-		s := scanner{rest: text[len(time.DateTime):]}
-		if s.rest != "" && s.rest[0] == '.' {
-			nanos = s.fraction()
-		}
-		if offset, ok = isoZone(s.rest); !ok || s.bad {
+		var rest string
+		nanos, rest = fraction(text[len(time.DateTime):])
+		if offset, ok = zone(rest); !ok {
 			return time.Time{}, 0, false
 		}
 	}
@@ -47,7 +45,21 @@ func pair(text string, at int) int {
 	return int(tens)*10 + int(ones)
 }
 
-func isoZone(text string) (offset time.Duration, ok bool) {
+// fraction takes a point and up to nine digits, if text starts with them.
+func fraction(text string) (nanos int, rest string) {
+	if len(text) < 2 || text[0] != '.' || text[1]-'0' > 9 {
+		return 0, text
+	}
+	rest = text[1:]
+	for range 9 {
+		if nanos *= 10; rest != "" && rest[0]-'0' <= 9 {
+			nanos, rest = nanos+int(rest[0]-'0'), rest[1:]
+		}
+	}
+	return nanos, rest
+}
+
+func zone(text string) (offset time.Duration, ok bool) {
 	switch {
 	case text == "" || text == "Z":
 		return 0, true

@@ -1,13 +1,13 @@
-package timetext_test
+package isotime_test
 
 import (
 	"testing"
 	"time"
 
-	"github.com/cairn-cdc/cairn/internal/timetext"
+	"github.com/cairn-cdc/cairn/apply/internal/isotime"
 )
 
-func TestParseISO(t *testing.T) {
+func TestParse(t *testing.T) {
 	for text, want := range map[string]string{
 		"2024-02-29":                          "2024-02-29T00:00:00Z 0s",
 		"0001-01-01T00:00:00Z":                "0001-01-01T00:00:00Z 0s",
@@ -19,11 +19,11 @@ func TestParseISO(t *testing.T) {
 		"2027-01-02 03:04:05+16": "", "2027-01-02 03:04:05 BC": "", "2027-01-02 03:04:05 01": "", "2027-01-02 03:04:05+01:60": "",
 	} {
 		got := ""
-		if at, offset, ok := timetext.ParseISO(text); ok {
+		if at, offset, ok := isotime.Parse(text); ok {
 			got = at.Format(time.RFC3339Nano) + " " + offset.String()
 		}
 		if got != want {
-			t.Errorf("ParseISO(%q) = %q, want %q", text, got, want)
+			t.Errorf("Parse(%q) = %q, want %q", text, got, want)
 		}
 	}
 }
