@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -20,9 +21,6 @@ import (
 )
 
 const (
-	// MaxMessage is the size in bytes of the largest message.
-	MaxMessage = 1 << 30
-
 	readSize = 256 << 10
 	// readAhead is how many batches of messages may wait for the Decoder.
 	readAhead = 8
@@ -31,8 +29,6 @@ const (
 	// Quiet is how long a stream must be silent to end a transaction whose end it does not mark.
 	Quiet = time.Second
 )
-
-var errTooLarge = errors.New("the message is larger than the limit of 1 GiB")
 
 // LineError says which line stopped an import.
 type LineError struct {
@@ -64,7 +60,8 @@ func Import(ctx context.Context, input io.Reader, format Format, w *trail.Writer
 	decoder, resume := format.New(sink), 1
 	in.quiet = decoder.End
 	_, abridges := decoder.(abridgedDecoder)
-	go (&splitter{ctx: ctx, input: input, out: batches, spreads: format.spreads, text: abridger{enabled: abridges}}).run()
+	split := splitter{ctx: ctx, input: input, out: batches, spreads: format.spreads, text: abridger{enabled: abridges}}
+	go split.run(filepath.Dir(prefix))
 	for {
 		m := in.next(ctx)
 		if !decoder.Open() {
@@ -156,8 +153,7 @@ type splitter struct {
 	input io.Reader
 	out   chan<- []message
 	batch []message
-	// taken counts the bytes read since the last message ended.
-	taken  int
+	// failed is the input's last error.
 	failed error
 
 	spreads bool
@@ -166,13 +162,17 @@ type splitter struct {
 	line    int
 }
 
-func (s *splitter) run() {
+// run reads to the end of the input, or to an error. It measures large messages in dir.
+func (s *splitter) run(dir string) {
 	text := transform.NewReader(bufio.NewReaderSize(s, readSize), unicode.BOMOverride(transform.Nop))
 	s.text.source = bufio.NewReaderSize(text, maxOpening)
-	s.json, s.line = jsontext.NewDecoder(&s.text, syntax), 1
+	measured := gauge{source: &s.text, dir: dir, limit: MaxMessage}
+	defer measured.close()
+	s.json, s.line = jsontext.NewDecoder(&measured, syntax), 1
+	measured.begun = s.json.UnreadBuffer
 	var err error
 	for err == nil {
-		s.text.between = len(bytes.TrimLeft(s.json.UnreadBuffer(), " \t\r\n")) == 0
+		s.text.between = measured.rest == nil && len(bytes.TrimLeft(s.json.UnreadBuffer(), " \t\r\n")) == 0
 		kind := s.peek()
 		if s.text.between = false; kind == '{' && s.spreads && !bytes.HasPrefix(s.ahead(), []byte(`{"action"`)) {
 			err = s.spread()
@@ -180,8 +180,8 @@ func (s *splitter) run() {
 			err = s.pass()
 		}
 	}
-	if s.failed != nil && errors.Is(err, s.failed) {
-		err = s.failed // without the JSON library's words
+	if failed := cmp.Or(measured.failed, s.failed); failed != nil && errors.Is(err, failed) {
+		err = failed // without the JSON library's words
 	}
 	s.batch = append(s.batch, message{line: s.line, err: syntaxError(err)})
 	s.send()
@@ -215,7 +215,7 @@ func (s *splitter) pass() error {
 }
 
 func (s *splitter) emit(text JSON, line int) {
-	s.batch, s.taken = append(s.batch, message{text: text, schema: s.text.passed(text), line: line}), 0
+	s.batch = append(s.batch, message{text: text, schema: s.text.passed(text), line: line})
 	if len(text) > readAhead*readSize {
 		for range readAhead + 1 {
 			s.send() // fills the queue, so that large messages do not pile up in it
@@ -236,7 +236,9 @@ func (s *splitter) spread() error {
 		if name := string(text); s.peek() == '[' && name == `"change"` && !begun {
 			s.emit(JSON(object)+`"action":"B"}`, line)
 			begun, err = true, s.passElements()
-		} else if text, err = s.value(); err == nil {
+		} else if text, err = s.value(); len(object)+len(text) > MaxMessage {
+			err = errTooLarge
+		} else if err == nil {
 			object = append(append(append(append(object, name...), ':'), text...), ',')
 		}
 	}
@@ -267,15 +269,11 @@ func (s *splitter) Read(p []byte) (int, error) {
 	if len(s.batch) > 0 {
 		s.send()
 	}
-	if s.taken > MaxMessage {
-		s.failed = errTooLarge
-		return 0, s.failed
-	}
 	if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}
 	n, err := s.input.Read(p)
-	s.taken, s.failed = s.taken+n, err
+	s.failed = err
 	return n, err
 }
 
