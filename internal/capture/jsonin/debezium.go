@@ -17,6 +17,7 @@ const maxAnnounced = 100_000
 type debeziumMessage struct {
 	before, after, source, op, transaction, time JSON
 	status, id, count                            JSON
+	micros, nanos                                JSON
 }
 
 // debeziumSource has the fields of "source" of all connectors.
@@ -80,7 +81,7 @@ func (d *debeziumDecoder) decode(schema, payload JSON) error {
 	var m debeziumMessage
 	other, err := payload.Bind(Field{"before", &m.before}, Field{"after", &m.after}, Field{"source", &m.source}, Field{"op", &m.op},
 		Field{"ts_ms", &m.time}, Field{"transaction", &m.transaction}, Field{"status", &m.status}, Field{"id", &m.id},
-		Field{"event_count", &m.count})
+		Field{"event_count", &m.count}, Field{"ts_us", &m.micros}, Field{"ts_ns", &m.nanos})
 	switch op := strings.ToLower(m.op.Text()); {
 	case err != nil:
 		return err
@@ -96,7 +97,7 @@ func (d *debeziumDecoder) decode(schema, payload JSON) error {
 		return d.boundary(&m)
 	case op == "m", op == "" && m.source != "" && member(payload, "ddl") != "":
 		return nil
-	case op == "" && m.time != "" && m.before+m.after+m.id+m.status == "" && (other == "" || other == "ts_us" || other == "ts_ns"):
+	case op == "" && m.time != "" && m.before+m.after+m.id+m.status == "" && other == "":
 		return nil // a heartbeat
 	}
 	return fmt.Errorf(`"op" must be c, r, u, d, t or m, found %s; cairn needs Debezium's whole envelope, not a flattened row`,
@@ -176,7 +177,7 @@ func (s *debeziumSource) origin() (o origin) {
 	case !s.pos.IsNull():
 		file := s.file.Text()
 		o.at = position{whole(file[strings.LastIndexByte(file, '.')+1:], 10), whole(s.pos.Text(), 10)}
-		o.place = digestOf(0, s.time, s.file, s.pos, s.row)
+		o.place = digestOf(0, s.time, s.file, s.pos, s.row, s.gtid)
 	case !s.lsn.IsNull():
 		o = origin{position{0, whole(s.lsn.Text(), 10)}, digestOf(0, s.time, s.lsn, s.txID), true}
 	case !s.scn.IsNull():
@@ -209,7 +210,12 @@ func (d *debeziumDecoder) change(op trail.Op, m *debeziumMessage, schema JSON) e
 	from := s.origin()
 	from.shared = from.shared && (op == trail.OpInsert || s.lsn.IsNull()) && m.transaction.IsNull() || d.bond == snapshot
 	order := member(m.transaction, "total_order")
-	fingerprint, repeat, err := d.sift(from, s.db, s.schema, s.table, m.op, order, m.before, m.after)
+	// A change that is sent again gets a new time, but a snapshot is never sent again, so its times tell its equal rows apart.
+	var read JSON
+	if d.bond == snapshot {
+		read = cmp.Or(m.nanos, m.micros, m.time)
+	}
+	fingerprint, repeat, err := d.sift(from, s.db, s.schema, s.table, m.op, order, read, m.before, m.after)
 	if err == nil {
 		err = d.keep(&rec, from.place, fingerprint, repeat)
 	}

@@ -43,11 +43,25 @@ func whole(text string, base int) uint64 {
 	return n
 }
 
+// mark returns the next transaction's Mark. A lane's note may end in a slash and the straggler.
+func (s *Sink) mark(reach Reach) string {
+	note := s.high.note(s.format)
+	if s.lane == nil {
+		return cmp.Or(note, s.w.Last().Mark)
+	}
+	if s.straggler != 0 {
+		note += "/" + strconv.FormatUint(s.straggler, 16)
+	}
+	return s.lane.Mark(note, reach)
+}
+
 // resume finds out how far the trail has got in a format.
 func (s *Sink) resume(format string) {
 	note := s.w.Last().Mark
 	if s.lane != nil {
-		note = s.lane.Note
+		var straggler string
+		note, straggler, _ = strings.Cut(s.lane.Note, "/")
+		s.straggler = whole(straggler, 16)
 	}
 	s.format, s.high = format, noted(note, format)
 }

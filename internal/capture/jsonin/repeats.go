@@ -67,7 +67,9 @@ type sieve struct {
 	sink  *Sink
 	older string
 	// had is the furthest position that the trail had at the start.
-	had             position
+	had position
+	// cut is the Sink's straggler at the start.
+	cut             uint64
 	salt            uint64
 	place, previous uint64
 	run, firstRun   uint32
@@ -75,7 +77,7 @@ type sieve struct {
 }
 
 func newSieve(sink *Sink, o *Options) sieve {
-	s := sieve{sink: sink, older: o.older, had: sink.high}
+	s := sieve{sink: sink, older: o.older, had: sink.high, cut: sink.straggler}
 	if sink.lane != nil {
 		s.salt, s.older = xxhash.Sum64String(sink.lane.Name), "append"
 	}
@@ -104,13 +106,16 @@ func (s *sieve) sift(from origin, content ...JSON) (fingerprint string, repeat b
 		_, repeat = r.get(sum)
 	}
 	switch order := from.at.compare(s.had); {
-	case s.sink.lane != nil && order == 0 && from.shared && s.run == s.firstRun:
+	case s.sink.lane != nil && from.shared && s.run == s.firstRun && (from.place == s.cut || s.cut == 0 && order == 0):
 		repeat = false // a lane resumes exactly, so this is the rest of the run
 	case !repeat && order <= 0:
 		repeat, err = s.search(sum, from.at)
 	}
 	if r.put(sum, sighting{run: s.run}); from.at.compare(s.sink.high) > 0 {
 		s.sink.high = from.at
+	}
+	if s.sink.straggler = 0; from.shared && from.at != s.sink.high {
+		s.sink.straggler = from.place
 	}
 	return strconv.FormatUint(sum, 16), repeat, err
 }

@@ -35,6 +35,8 @@ type Sink struct {
 	// high is the furthest position that the trail has of a format.
 	format string
 	high   position
+	// straggler is the place of the last change, if that is below high and more changes can share it.
+	straggler uint64
 }
 
 // NewSink returns a Sink for the Writer of the trail with a prefix.
@@ -103,11 +105,7 @@ func (s *Sink) append(txn trail.Txn, reach Reach) error {
 	if txn.Time.IsZero() {
 		txn.Time = time.Now()
 	}
-	if txn.Mark = s.high.note(s.format); s.lane != nil {
-		txn.Mark = s.lane.Mark(txn.Mark, reach)
-	} else if txn.Mark == "" {
-		txn.Mark = s.w.Last().Mark
-	}
+	txn.Mark = s.mark(reach)
 	if err := s.write(txn); err != nil {
 		return cmp.Or(s.w.Abandon(), err)
 	}
