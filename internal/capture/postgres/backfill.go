@@ -54,19 +54,20 @@ func (db *database) backfill(ctx context.Context, t *captured, name string) (tra
 	return db.backfillAfterRewrite(ctx, t.OID, name)
 }
 
-// defaultQuery finds a column's default, if that is NULL or a constant under built-in casts.
+// defaultQuery finds a column's default, or its domain's, if that is NULL or a constant under built-in casts.
 // Evaluating it therefore runs no code of the table's owner, for which a domain gives way to its base type.
 const defaultQuery = `
-SELECT a.attrelid::regclass::text, format('(%s)::%s', coalesce(pg_get_expr(d.adbin, d.adrelid), 'NULL'),
+SELECT a.attrelid::regclass::text, format('(%s)::%s', coalesce(pg_get_expr(chosen.tree, a.attrelid), 'NULL'),
                                           format_type(b.oid, facts.mod))
 FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
 CROSS JOIN LATERAL (SELECT ` + typeFacts + `) facts (spelling, base, mod)
 JOIN pg_type b ON b.oid = facts.base
 LEFT JOIN pg_attrdef d ON d.adrelid = a.attrelid AND d.adnum = a.attnum
+CROSS JOIN LATERAL (SELECT coalesce(d.adbin, t.typdefaultbin)) chosen (tree)
 WHERE a.attrelid = $1 AND a.attname = $2 AND a.attidentity = '' AND has_column_privilege(a.attrelid, a.attnum, 'SELECT')
   AND NOT row_security_active(a.attrelid)
   AND (b.oid < 10000 OR EXISTS (SELECT FROM pg_type e WHERE e.oid IN (b.oid, b.typelem) AND e.typtype = 'e'))
-  AND coalesce(d.adbin::text, '') !~
+  AND coalesce(chosen.tree::text, '') !~
       ':funcformat [03]|:coercionformat [013]|:funcid \d{5}|\{(?!CONST|FUNCEXPR|RELABELTYPE|COERCETODOMAIN )'`
 
 // backfillAfterRewrite serves when a rewrite of the table has made the catalog
