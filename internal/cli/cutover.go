@@ -66,4 +66,5 @@ func showOutcome(w io.Writer, g group.Group, outcome migrate.Outcome) {
 			fmt.Fprintf(w, "Sequence %s is at %d on the source, and has no counterpart that cairn can advance.\n", source, move.Value)
 		}
 	}
+	showNotes(w, outcome.Notes)
 }

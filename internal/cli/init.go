@@ -94,6 +94,7 @@ func reportSetup(cmd *cobra.Command, setup migrate.Setup) error {
 			fmt.Fprintf(w, "The target lacks %d of them, which the Replicat will create with their columns and key only.\n"+
 				"For indexes, defaults and constraints, copy the schema before you start.\n", setup.Missing)
 		}
+		showNotes(w, setup.Notes)
 		for _, path := range setup.Files {
 			fmt.Fprintln(w, "Wrote", path)
 		}
@@ -107,6 +108,12 @@ func reportSetup(cmd *cobra.Command, setup migrate.Setup) error {
 		message += "\n  " + logging.Escape(fault)
 	}
 	return setupError{errors.New(message)}
+}
+
+func showNotes(w io.Writer, notes []string) {
+	for _, note := range notes {
+		fmt.Fprintln(w, logging.Escape(note))
+	}
 }
 
 // printResult prints a result as JSON if --json asks for that, and else as text.

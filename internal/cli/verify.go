@@ -72,9 +72,7 @@ func runVerify(cmd *cobra.Command, options verify.Options) error {
 	for _, o := range report.NotCompared {
 		fmt.Fprintln(w, logging.Escape(fmt.Sprintf("Not compared: %s -> %s (the MAP at %s): %s.", o.Source, o.Target, o.Map, o.Reason)))
 	}
-	for _, note := range report.Notes {
-		fmt.Fprintln(w, note)
-	}
+	showNotes(w, report.Notes)
 	if wantsJSON(cmd) {
 		err = printJSON(cmd.OutOrStdout(), report)
 	}

@@ -31,6 +31,8 @@ type Outcome struct {
 	// Discards counts the changes that the Replicat has set aside, which the target lacks.
 	Discards  int            `json:"discards"`
 	Sequences []SequenceMove `json:"sequences"`
+	// Notes name the source's data that no group copies.
+	Notes []string `json:"notes"`
 }
 
 // Run waits until the target has all that the source has committed, and then advances the target's sequences.
@@ -58,6 +60,9 @@ func (c Cutover) Run(ctx context.Context) (Outcome, error) {
 	}
 	outcome, err := c.awaitTarget(ctx, s)
 	if err != nil {
+		return outcome, err
+	}
+	if outcome.Notes, err = postgres.Uncaptured(ctx, extract.Source); err != nil {
 		return outcome, err
 	}
 	outcome.Sequences, err = advanceSequences(ctx, c.Replicat.Home, extract.Source, s.File)

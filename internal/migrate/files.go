@@ -15,12 +15,8 @@ import (
 	"github.com/cairn-cdc/cairn/internal/param"
 )
 
-var plainName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
-
-// exactly returns the part of a pattern that matches one name.
-func exactly(name string) param.Ident {
-	return param.Ident{Name: strings.NewReplacer("*", `\*`, "?", `\?`).Replace(name), Quoted: !plainName.MatchString(name)}
-}
+// every is the part of a pattern that matches any name.
+var every = param.Ident{Name: "*"}
 
 func quoted(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
@@ -72,7 +68,6 @@ func (p *Plan) extractText(source login) string {
 
 func (p *Plan) replicatText(target login) string {
 	text := fmt.Sprintf("REPLICAT %s\n%sEXTTRAIL %s\nDDL INCLUDE MAPPED\n", p.Replicat, target.lines, p.trailText())
-	every := param.Ident{Name: "*"}
 	for _, t := range p.Tables {
 		to := param.Pattern{Schema: t.Schema, Table: every}
 		if schema, flat := p.targetSchema(); flat {

@@ -30,7 +30,7 @@ type Plan struct {
 	Source, Target    param.Secret
 	Extract, Replicat string
 	Trail             string
-	// Tables, if empty, is every schema that has tables.
+	// Tables, if empty, is every table of every schema, present or future.
 	Tables, Excludes []param.Pattern
 	// NoInitialLoad says that the target has the rows already.
 	NoInitialLoad bool
@@ -46,6 +46,8 @@ type Setup struct {
 	// Faults say what to mend. If there are any, nothing was written.
 	Faults []string `json:"faults"`
 	Files  []string `json:"files"`
+	// Notes name the source's data that the groups will not copy.
+	Notes []string `json:"notes"`
 }
 
 // Init checks both databases and, if they are ready, writes the parameter files.
@@ -83,13 +85,10 @@ func (p *Plan) checkSource(ctx context.Context, setup *Setup) ([]trail.Name, err
 		return nil, err
 	}
 	if len(p.Tables) == 0 {
-		schemas, err := postgres.Schemas(ctx, cfg.Source)
-		if err != nil {
-			return nil, err
-		}
-		for _, schema := range schemas {
-			p.Tables = append(p.Tables, param.Pattern{Schema: exactly(schema), Table: param.Ident{Name: "*"}})
-		}
+		p.Tables = []param.Pattern{{Schema: every, Table: every}}
+	}
+	if setup.Notes, err = postgres.Uncaptured(ctx, cfg.Source); err != nil {
+		return nil, err
 	}
 	cfg.Params = &param.Extract{Tables: p.Tables, Excludes: p.Excludes, InitialLoad: param.Setting[bool]{Value: !p.NoInitialLoad}}
 	tables, faults, err := postgres.Check(ctx, cfg)

@@ -12,14 +12,20 @@ import (
 	"github.com/cairn-cdc/cairn/trail"
 )
 
-// Schemas returns the schemas of a database that hold tables, and public if it exists.
-func Schemas(ctx context.Context, source *pgx.ConnConfig) ([]string, error) {
-	return using(ctx, source, func(db *database) (schemas []string, err error) {
-		err = db.get(ctx, `SELECT ARRAY(SELECT nspname::text FROM pg_namespace n
-			WHERE nspname NOT IN ('pg_catalog', 'information_schema') AND (nspname = 'public' OR EXISTS (
-				SELECT FROM pg_class c WHERE relnamespace = n.oid AND relkind IN ('r', 'p')
-					AND relpersistence <> 't' AND NOT relispartition)) ORDER BY 1)`, nil, &schemas)
-		return schemas, err
+const uncapturedQuery = `
+SELECT format('Large objects are not copied, and the source has %s; copy them with pg_dump once the writes have stopped.', count(*))
+FROM pg_largeobject_metadata HAVING count(*) > 0
+UNION ALL (
+    SELECT format('Rows of views are not copied; after the cut-over, run on the target: REFRESH MATERIALIZED VIEW %I.%I;',
+                  nspname, relname)
+    FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'm' AND relispopulated ORDER BY pg_class.oid)`
+
+// Uncaptured names the data that a source holds outside its tables and sequences, with the way to copy it.
+func Uncaptured(ctx context.Context, source *pgx.ConnConfig) ([]string, error) {
+	return using(ctx, source, func(db *database) ([]string, error) {
+		note, notes := "", []string{}
+		err := db.each(ctx, uncapturedQuery, nil, []any{&note}, func() { notes = append(notes, note) })
+		return notes, err
 	})
 }
 

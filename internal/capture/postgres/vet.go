@@ -59,7 +59,7 @@ func (t *table) faults(db *database) (faults []string) {
 func (t *table) leafFault(leaf *node, version int) string {
 	full := leaf.identity == identityFull
 	mend := "run ALTER TABLE " + leaf.sql + " REPLICA IDENTITY FULL;"
-	exclude := "leave it out with TABLEEXCLUDE " + t.sql + ";"
+	exclude := "leave it out with TABLEEXCLUDE " + t.sql + "; (in cairn init, --exclude)"
 	switch {
 	case leaf.kind == kindForeign:
 		return fmt.Sprintf("%s has the foreign partition %s, whose changes are not in the WAL; %s", t.sql, leaf.sql, exclude)
