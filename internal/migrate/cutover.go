@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/internal/capture/postgres"
 	"github.com/cairn-cdc/cairn/internal/connect"
@@ -31,7 +33,7 @@ type Outcome struct {
 	// Discards counts the changes that the Replicat has set aside, which the target lacks.
 	Discards  int            `json:"discards"`
 	Sequences []SequenceMove `json:"sequences"`
-	// Notes name the source's data that no group copies.
+	// Notes name the source's data that no group copies, and the defaults that differ on the target.
 	Notes []string `json:"notes"`
 }
 
@@ -62,11 +64,29 @@ func (c Cutover) Run(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return outcome, err
 	}
-	if outcome.Notes, err = postgres.Uncaptured(ctx, extract.Source); err != nil {
-		return outcome, err
-	}
-	outcome.Sequences, err = advanceSequences(ctx, c.Replicat.Home, extract.Source, s.File)
+	err = c.finish(ctx, extract.Source, s.File, &outcome)
 	return outcome, err
+}
+
+// finish advances the sequences, and notes what is left for the user to do.
+func (c Cutover) finish(ctx context.Context, source *pgx.ConnConfig, f *param.File, outcome *Outcome) (err error) {
+	if outcome.Notes, err = postgres.Uncaptured(ctx, source); err != nil {
+		return err
+	}
+	var target catalog
+	// The Replicat's login has worked, so it fails here only if it is not PostgreSQL's.
+	if login, errLogin := connect.Source(c.Replicat.Home, f); errLogin == nil {
+		if target, err = readCatalog(ctx, login); err != nil {
+			return err
+		}
+	}
+	differing, err := compareDefaults(ctx, source, target, f.Replicat)
+	if err != nil {
+		return err
+	}
+	outcome.Notes = append(outcome.Notes, differing...)
+	outcome.Sequences, err = advanceSequences(ctx, source, target, f.Replicat)
+	return err
 }
 
 // waitFor reports a wait for a group, or fails if the group has failed. One that is merely stopped may yet be started.

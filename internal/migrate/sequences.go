@@ -8,8 +8,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/cairn-cdc/cairn/internal/capture/postgres"
-	"github.com/cairn-cdc/cairn/internal/connect"
-	"github.com/cairn-cdc/cairn/internal/home"
 	"github.com/cairn-cdc/cairn/internal/param"
 	"github.com/cairn-cdc/cairn/trail"
 )
@@ -26,23 +24,15 @@ type SequenceMove struct {
 }
 
 // advanceSequences moves the target's sequences up to those of the source that belong with the MAPs.
-func advanceSequences(ctx context.Context, h home.Home, source *pgx.ConnConfig, f *param.File) ([]SequenceMove, error) {
+func advanceSequences(ctx context.Context, source *pgx.ConnConfig, target catalog, replicat *param.Replicat) ([]SequenceMove, error) {
 	sources, err := postgres.Sequences(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	var targets []postgres.Sequence
-	// The Replicat's login has worked, so it fails here only if it is not PostgreSQL's.
-	target, errTarget := connect.Source(h, f)
-	if errTarget == nil {
-		if targets, err = postgres.Sequences(ctx, target); err != nil {
-			return nil, err
-		}
-	}
 	var names []trail.Name
 	var counterparts [][]trail.Name
 	for _, s := range sources {
-		if found, mapped := counterpartsOf(s, f.Replicat, targets); mapped {
+		if found, mapped := counterpartsOf(s, replicat, target); mapped {
 			names, counterparts = append(names, s.Name), append(counterparts, found)
 		}
 	}
@@ -63,7 +53,7 @@ func advanceSequences(ctx context.Context, h home.Home, source *pgx.ConnConfig, 
 		}
 	}
 	if len(goals) > 0 {
-		moved, err := postgres.AdvanceSequences(ctx, target, goals)
+		moved, err := postgres.AdvanceSequences(ctx, target.login, goals)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +67,7 @@ func advanceSequences(ctx context.Context, h home.Home, source *pgx.ConnConfig, 
 // counterpartsOf returns the target's sequences that stand for one of the
 // source's: those that feed the columns to which its columns are mapped, else
 // its namesakes. mapped is false if the MAPs have nothing to do with it.
-func counterpartsOf(s postgres.Sequence, r *param.Replicat, targets []postgres.Sequence) (found []trail.Name, mapped bool) {
+func counterpartsOf(s postgres.Sequence, r *param.Replicat, target catalog) (found []trail.Name, mapped bool) {
 	var namesakes []trail.Name
 	for _, m := range r.Maps {
 		fed := slices.DeleteFunc(slices.Clone(s.Feeds), func(c postgres.ColumnName) bool {
@@ -92,13 +82,15 @@ func counterpartsOf(s postgres.Sequence, r *param.Replicat, targets []postgres.S
 		if inSchema {
 			namesake.Schema = m.Target.For(s.Name).Schema
 		}
-		for _, t := range targets {
-			if slices.ContainsFunc(fed, func(c postgres.ColumnName) bool { return feeds(t, m, c) }) {
-				found = append(found, t.Name)
-			} else if names(namesake, t.Name) {
-				namesakes = append(namesakes, t.Name)
+		for _, c := range fed {
+			tables := target.named(m.Target.For(c.Table))
+			for _, t := range target.sequences {
+				if feeds(t, m, c, tables) {
+					found = append(found, t.Name)
+				}
 			}
 		}
+		namesakes = append(namesakes, slices.DeleteFunc(target.named(namesake), target.isTable)...)
 	}
 	if len(found) == 0 {
 		found = namesakes
@@ -106,15 +98,11 @@ func counterpartsOf(s postgres.Sequence, r *param.Replicat, targets []postgres.S
 	return unique(found), mapped
 }
 
-// feeds says whether a target's sequence feeds the column to which a MAP takes a source's column.
-func feeds(t postgres.Sequence, m *param.Map, source postgres.ColumnName) bool {
-	return slices.ContainsFunc(t.Feeds, func(c postgres.ColumnName) bool {
-		return names(m.Target.For(source.Table), c.Table) && takes(m.ColMap, c.Column, source.Column)
+// feeds says whether a target's sequence feeds the column to which a MAP takes a source's column, in one of tables.
+func feeds(t postgres.Sequence, m *param.Map, source postgres.ColumnName, tables []trail.Name) bool {
+	return slices.ContainsFunc(t.Feeds, func(fed postgres.ColumnName) bool {
+		return slices.Contains(tables, fed.Table) && takes(m.ColMap, fed.Column, source.Column)
 	})
-}
-
-func names(p param.Pattern, n trail.Name) bool {
-	return p.Table.Is(n.Table) && (p.Schema.Name == "" || p.Schema.Is(n.Schema))
 }
 
 func unique(names []trail.Name) (out []trail.Name) {
