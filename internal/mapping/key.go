@@ -13,7 +13,7 @@ func (b *binder) chooseKey() []int {
 	if len(b.statement.KeyCols) > 0 {
 		return b.targetColumns(b.statement.KeyCols)
 	}
-	if key := b.uniqueKey(b.carried); key != nil {
+	if key := b.uniqueKey(b.carried); key != nil && !b.drawn(key) {
 		return key
 	}
 	primary := b.primaryKey()
@@ -35,6 +35,14 @@ func (b *binder) chooseKey() []int {
 		return primary.Columns
 	}
 	return nil
+}
+
+// drawn reports whether a key is nothing but the results of calls that read no column, such as a sequence's next value.
+func (b *binder) drawn(key []int) bool {
+	return !slices.ContainsFunc(key, func(column int) bool {
+		f := b.feeds[column]
+		return !f.label() || f.expr.Calls == nil
+	})
 }
 
 // origins returns the labels that tell this source's rows from others' in a target that several sources share.

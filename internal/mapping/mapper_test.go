@@ -62,6 +62,8 @@ func TestKey(t *testing.T) {
 		{"with the table's name", "COLMAP (USEDEFAULTS, site = @GETENV('GGHEADER', 'TABLENAME'))", pairs, sited, "[0 1]"},
 		{"with the group's name", "COLMAP (USEDEFAULTS, site = @GETENV('GGENVIRONMENT', 'GROUPNAME'))", pairs, sited, "[0 1]"},
 		{"with a token", "COLMAP (USEDEFAULTS, site = @TOKEN('site'))", pairs, sited, "[0 1]"},
+		{"not a sequence's value", "SQLEXEC (ID s, QUERY 'next'), COLMAP (USEDEFAULTS, n = s.n)", pairs,
+			"n int key, id int, v text", "[1]"},
 		{"not with the time", "COLMAP (USEDEFAULTS, site = @DATENOW())", pairs, sited, "[1]"},
 		{"keyless, with a constant", "COLMAP (USEDEFAULTS, site = 1)", pairs, "site int, id int, v text", "[1]"},
 		{"keyless and shared", "COLMAP (USEDEFAULTS, site = 1); MAP s.u, TARGET d.t", pairs, "site int, id int, v text", "[1 0]"},
