@@ -24,6 +24,17 @@ type fitting struct {
 	badChar param.BadChar
 	// bits says that the source is a string of bits.
 	bits bool
+	// keepPadding is NOTRIMSPACES and trimText is TRIMVARSPACES, which bear only on copies.
+	keepPadding, trimText bool
+}
+
+// trims reports whether a value of this kind loses its trailing spaces.
+func (f *fitting) trims(from trail.Kind) bool {
+	to := f.column.Kind
+	if from == trail.KindChar {
+		return to == trail.KindText && !f.keepPadding
+	}
+	return f.trimText && (from == trail.KindText || from == trail.KindUnknown) && (to == trail.KindText || to == trail.KindChar)
 }
 
 func isText(k trail.Kind) bool {
@@ -43,7 +54,7 @@ func (f *fitting) needed(from trail.Kind) bool {
 		return true
 	case value.IsNumeric(to) || to == trail.KindBool || to == trail.KindUUID || value.IsDated(to):
 		return from != to
-	case isText(to) && (from == trail.KindBytes || from == trail.KindChar && to == trail.KindText):
+	case isText(to) && from == trail.KindBytes, f.trims(from):
 		return true
 	}
 	return f.badChar.Replace && (isText(from) || from == trail.KindUnknown || from == trail.KindOther)
@@ -225,7 +236,7 @@ func (f *fitting) toDate(text string) (string, *apply.Error) {
 
 func (f *fitting) toText(text string, from trail.Kind) (string, *apply.Error) {
 	switch {
-	case from == trail.KindChar && f.column.Kind == trail.KindText:
+	case f.trims(from):
 		text = strings.TrimRight(text, " ")
 	case from == trail.KindBytes:
 		if data, ok := value.DecodeBytes(text); ok {

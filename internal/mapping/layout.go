@@ -48,6 +48,7 @@ func (b *binder) newLayout() layout {
 		fit := &fitting{column: &b.target.Columns[to], named: f.named, badChar: b.mapper.settings.BadChar.Value}
 		switch {
 		case f.copied():
+			fit.keepPadding, fit.trimText = b.statement.NoTrimSpaces, b.statement.TrimVarSpaces
 			for _, from := range f.columns {
 				fit.bits = b.source.Columns[from].Type == trail.BitString
 				l.addCopy(copied{from: from, to: to, kind: b.source.Columns[from].Kind, fit: fit})

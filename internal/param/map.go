@@ -56,6 +56,9 @@ type Toggles struct {
 	AllowNoOpUpdates  bool
 	ApplyNoOpUpdates  bool
 	AllowDupTargetMap bool
+
+	NoTrimSpaces  bool
+	TrimVarSpaces bool
 }
 
 // ColMap is a COLMAP clause.

@@ -159,7 +159,10 @@ func (p *parser) mapException() {
 	p.once(outer.Exceptions != nil)
 	m := &Map{
 		Pos: p.keywordAt, Source: outer.Source,
-		Toggles: Toggles{InsertAllRecords: p.toggles.InsertAllRecords, GetUpdateBefores: p.toggles.GetUpdateBefores},
+		Toggles: Toggles{
+			InsertAllRecords: p.toggles.InsertAllRecords, GetUpdateBefores: p.toggles.GetUpdateBefores,
+			NoTrimSpaces: p.toggles.NoTrimSpaces, TrimVarSpaces: p.toggles.TrimVarSpaces,
+		},
 	}
 	p.mapping = m
 	p.list(func() {

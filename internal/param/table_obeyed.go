@@ -124,6 +124,10 @@ var toggles = []parameter{
 		func(t *Toggles) *bool { return &t.ApplyNoOpUpdates }),
 	toggle("ALLOWDUPTARGETMAP NOALLOWDUPTARGETMAP", "Applies a repeated pair of source and target again.",
 		func(t *Toggles) *bool { return &t.AllowDupTargetMap }),
+	toggle("NOTRIMSPACES TRIMSPACES", "A CHAR that is copied to another text column keeps its padding.",
+		func(t *Toggles) *bool { return &t.NoTrimSpaces }),
+	toggle("TRIMVARSPACES NOTRIMVARSPACES", "Text that is copied to a text column loses its trailing spaces.",
+		func(t *Toggles) *bool { return &t.TrimVarSpaces }),
 }
 
 var extractParameters = []parameter{

@@ -31,10 +31,8 @@ var mapOptions = []parameter{
 	note(KindReplicat, "INSERTAPPEND NOINSERTAPPEND", ownSQL, noArguments),
 	note(KindReplicat, "DEF TARGETDEF", selfDescribing, oneValue),
 	note(KindReplicat, "MAPINVISIBLECOLUMNS MAPALLCOLUMNS", everyColumn, noArguments),
-	note(KindReplicat, "TRIMSPACES NOTRIMVARSPACES", keepsSpaces, noArguments),
 
 	refuse(KindReplicat, "NOMAPINVISIBLECOLUMNS NOMAPALLCOLUMNS", everyColumn, "list the columns to write in a COLMAP"),
-	refuse(KindReplicat, "NOTRIMSPACES TRIMVARSPACES", keepsSpaces, trimInColMap),
 	refuse(KindReplicat, "EVENTACTIONS", "records trigger no process actions",
 		"use FILTER with RAISEERROR and a REPERROR rule, or END with a time"),
 	refuse(KindReplicat, "EXITPARAM", noUserExits, useMapping),

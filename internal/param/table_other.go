@@ -8,7 +8,6 @@ const (
 	ownSQL          = "cairn chooses its own SQL and driver settings"
 	noTrace         = "cairn has no such trace; see the report file and `cairn info`"
 	everyColumn     = "cairn maps every column that the target can store"
-	keepsSpaces     = "the padding of a CHAR does not count, and other text arrives unchanged"
 	unchanged       = "values arrive unchanged, or are an error"
 	onlyUTF8        = "trails and sessions are always UTF-8"
 	noUserExits     = "cairn loads no user exits"
@@ -16,11 +15,10 @@ const (
 	replicaIdentity = "a table's replica identity decides which columns are logged"
 	noPump          = "there is no pump, since an Extract is a network client of its source"
 
-	trimInColMap = "use @STRRTRIM or @STRCAT in a COLMAP"
-	useMapping   = "use COLMAP, FILTER and SQLEXEC"
-	useTranData  = "run `cairn add trandata` to log whole rows"
-	useTags      = "use DBOPTIONS SETTAG in the Replicat and TRANLOGOPTIONS EXCLUDETAG in the Extract"
-	runBeside    = "run the Extract on the Replicat's host, with SOURCEDB naming the source and EXTTRAIL a local trail"
+	useMapping  = "use COLMAP, FILTER and SQLEXEC"
+	useTranData = "run `cairn add trandata` to log whole rows"
+	useTags     = "use DBOPTIONS SETTAG in the Replicat and TRANLOGOPTIONS EXCLUDETAG in the Extract"
+	runBeside   = "run the Extract on the Replicat's host, with SOURCEDB naming the source and EXTTRAIL a local trail"
 )
 
 // notedParameters cannot affect data.
@@ -57,7 +55,7 @@ var notedParameters = []parameter{
 	note(KindReplicat, "INSERTAPPEND NOINSERTAPPEND BULKLOAD", ownSQL, arguments),
 	note(KindReplicat, "SQLDUPERR", "cairn knows each target's duplicate-key error", oneValue),
 	note(KindReplicat, "MAPINVISIBLECOLUMNS MAPALLCOLUMNS", everyColumn, noArguments),
-	note(anyGroup, "TRIMSPACES NOTRIMVARSPACES NOSPACESTONULL", keepsSpaces, noArguments),
+	note(anyGroup, "NOSPACESTONULL", "spaces never become NULL", noArguments),
 	note(KindReplicat, "RESTARTCOLLISIONS NORESTARTCOLLISIONS", "a restart never applies a change twice", noArguments),
 	note(KindReplicat, "HANDLETPKUPDATE", "updates through a deferrable key are always applied in order", noArguments),
 	note(KindReplicat, "TRANSACTIONTIMEOUT", "only whole transactions are ever committed", arguments),
@@ -71,6 +69,7 @@ var notedParameters = []parameter{
 	note(KindExtract, "DISCARDFILE NODISCARDFILE DISCARDROLLOVER", "an Extract discards nothing", arguments),
 	note(KindExtract, "DDL", "the trail always has the tables' definitions, and the Replicat's DDL decides what follows them",
 		func(p *parser) { p.ddl() }),
+	note(KindExtract, "TRIMSPACES NOTRIMSPACES NOTRIMVARSPACES", "an Extract writes text as the source has it", noArguments),
 	note(KindExtract, "THREADOPTIONS", selfSizing, arguments),
 	note(KindExtract, "NOENCRYPTTRAIL", "cairn does not encrypt trails", noArguments),
 
@@ -93,7 +92,6 @@ var refusedParameters = []parameter{
 	refuse(anyGroup, "ENCRYPTTRAIL DECRYPTTRAIL", "cairn neither reads nor writes encrypted trails",
 		"keep the trail unencrypted, on an encrypted file system"),
 	refuse(anyGroup, "COLMATCH", "there are no global column rules", "use COLMAP, in a macro if many MAPs share it"),
-	refuse(anyGroup, "NOTRIMSPACES TRIMVARSPACES", keepsSpaces, trimInColMap),
 	refuse(anyGroup, "SPACESTONULL", unchanged, "use @IF and @COLSTAT (NULL) in a COLMAP"),
 	refuse(anyGroup, "REPLACEBADNUM ALLOWINVALIDTIMESTAMP", unchanged, "use a REPERROR rule, or @IF in a COLMAP"),
 	refuse(anyGroup, "TRAILCHARSETASCII TRAILCHARSETEBCDIC CHARMAP CHARSETCONVERSION "+
