@@ -2,8 +2,6 @@ package mapping
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/cairn-cdc/cairn/apply"
 	"github.com/cairn-cdc/cairn/errpolicy"
@@ -164,9 +162,9 @@ func (b *binder) targetColumns(names []param.Ident) []int {
 func (b *binder) bindColumns() {
 	b.feeds = make([]feed, len(b.target.Columns))
 	if b.usesDefaults() {
-		for from, to := range b.pairs() {
-			if to >= 0 && b.target.Columns[to].Default != apply.Generated {
-				b.feeds[to].columns = append(b.feeds[to].columns, from)
+		for _, p := range b.pairs() {
+			if b.target.Columns[p.to].Default != apply.Generated {
+				b.feeds[p.to].columns = append(b.feeds[p.to].columns, p.from)
 			}
 		}
 	}
@@ -187,53 +185,7 @@ func (b *binder) bindColumns() {
 			b.feeds[to] = feed{expr: e, columns: b.transform.steps.inputs(e), named: true}
 		}
 	}
-}
-
-// pairs returns the target column of the same name for each source column, or
-// -1. Exact names pair first. A procedure's unnamed arguments pair by position.
-func (b *binder) pairs() []int {
-	exact, folded := map[string]int{}, map[string][]int{}
-	for i, c := range b.target.Columns {
-		exact[c.Name] = i
-		folded[strings.ToLower(c.Name)] = append(folded[strings.ToLower(c.Name)], i)
-	}
-	pairs, taken := slices.Repeat([]int{-1}, len(b.source.Columns)), map[int]bool{}
-	for i, c := range b.source.Columns {
-		if to, ok := exact[c.Name]; ok && c.Name != "" {
-			pairs[i], taken[to] = to, true
-		} else if n := position(c.Name, i); b.source.Procedure && n >= 0 && n < len(b.target.Columns) {
-			pairs[i] = n
-		}
-	}
-	for i, c := range b.source.Columns {
-		free := slices.DeleteFunc(slices.Clone(folded[strings.ToLower(c.Name)]), func(to int) bool { return taken[to] })
-		if pairs[i] < 0 && len(free) == 1 {
-			pairs[i], taken[free[0]] = free[0], true
-		}
-	}
-	return pairs
-}
-
-// position returns the place, from 0, of an argument that has no name or one such as $1; otherwise -1.
-func position(name string, index int) int {
-	if name == "" {
-		return index
-	}
-	n, _ := strconv.Atoi(strings.TrimPrefix(name, "$")) // 0 for any other name
-	return n - 1
-}
-
-// lacking returns the source columns that would be lost because the target lacks them. A COLMAP permits that.
-func (b *binder) lacking() []int {
-	var columns []int
-	if b.statement.ColMap == nil {
-		for from, to := range b.pairs() {
-			if to < 0 {
-				columns = append(columns, from)
-			}
-		}
-	}
-	return columns
+	b.refuseDoubtfulPairs()
 }
 
 // passes says which source columns the MAP does not hide from the target.

@@ -104,9 +104,9 @@ func altered(alterations []trail.Alteration, verb trail.AlterVerb, column string
 
 // additions adds the columns that the target lacks. A COLMAP may leave one out on purpose, so it gets only new ones.
 func (b *binder) additions(alterations []trail.Alteration) (steps []apply.SchemaStep) {
-	for from, to := range b.pairs() {
+	for _, from := range b.unpaired() {
 		c := b.source.Columns[from]
-		if to >= 0 || b.statement.ColMap != nil && (!b.usesDefaults() || !altered(alterations, trail.Added, c.Name)) {
+		if b.statement.ColMap != nil && (!b.usesDefaults() || !altered(alterations, trail.Added, c.Name)) {
 			continue
 		}
 		step := b.alter(apply.AddColumn, c, "add column %q to %s as %s")

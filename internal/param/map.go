@@ -15,6 +15,8 @@ type Map struct {
 	// Policy is the root rules above the MAP, then its own.
 	Policy errpolicy.Policy
 
+	ColMatch ColMatch
+
 	KeyCols []Ident
 	// ColMap is nil if the MAP has none.
 	ColMap *ColMap

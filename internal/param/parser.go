@@ -47,6 +47,7 @@ type parser struct {
 
 	// What is in force for the MAPs below. rulesFrom is where the rules that no MAP has used yet begin.
 	toggles    Toggles
+	matches    ColMatch
 	policy     errpolicy.Policy
 	rulesFrom  int
 	catalog    Ident

@@ -11,7 +11,7 @@ import (
 
 // mapStatement reads MAP.
 func (p *parser) mapStatement() {
-	m := &Map{Pos: p.keywordAt, Toggles: p.toggles, Policy: slices.Clip(p.policy)}
+	m := &Map{Pos: p.keywordAt, Toggles: p.toggles, Policy: slices.Clip(p.policy), ColMatch: p.matches}
 	p.mapping, p.exceptionsOnly, p.rulesFrom, p.likely = m, false, len(p.policy), KindReplicat
 	defer func() { p.rulesFrom = len(p.policy) }()
 	after := p.afterWord()
@@ -158,7 +158,7 @@ func (p *parser) mapException() {
 	outer := p.mapping
 	p.once(outer.Exceptions != nil)
 	m := &Map{
-		Pos: p.keywordAt, Source: outer.Source,
+		Pos: p.keywordAt, Source: outer.Source, ColMatch: outer.ColMatch,
 		Toggles: Toggles{
 			InsertAllRecords: p.toggles.InsertAllRecords, GetUpdateBefores: p.toggles.GetUpdateBefores,
 			NoTrimSpaces: p.toggles.NoTrimSpaces, TrimVarSpaces: p.toggles.TrimVarSpaces,

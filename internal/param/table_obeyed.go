@@ -41,6 +41,8 @@ var replicatParameters = []parameter{
 		"Applies a table's changes, or a procedure's calls. Every MAP that matches runs, in file order.",
 		(*parser).mapStatement).ends(atSemicolon),
 	obey(KindReplicat, "MAPEXCLUDE", "source", "Takes tables out of every wildcard MAP, above or below.", (*parser).exclude),
+	obey(KindReplicat, "COLMATCH", "NAMES target = source | PREFIX text | SUFFIX text | RESET",
+		"Pairs columns whose names differ, in the MAPs below it.", (*parser).colMatch),
 	obey(KindReplicat, "REPERROR", "(error, action) | RESET",
 		"Sets the response to an error, for the MAPs below it. See [REPERROR](#reperror).", (*parser).repError),
 	obey(KindReplicat, "RETRYDELAY", "seconds", "The wait between the tries of RETRYOP, in the whole file; 60 by default.",

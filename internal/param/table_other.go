@@ -91,7 +91,6 @@ var refusedParameters = []parameter{
 	refuse(anyGroup, "CUSEREXIT", noUserExits, useMapping),
 	refuse(anyGroup, "ENCRYPTTRAIL DECRYPTTRAIL", "cairn neither reads nor writes encrypted trails",
 		"keep the trail unencrypted, on an encrypted file system"),
-	refuse(anyGroup, "COLMATCH", "there are no global column rules", "use COLMAP, in a macro if many MAPs share it"),
 	refuse(anyGroup, "SPACESTONULL", unchanged, "use @IF and @COLSTAT (NULL) in a COLMAP"),
 	refuse(anyGroup, "REPLACEBADNUM ALLOWINVALIDTIMESTAMP", unchanged, "use a REPERROR rule, or @IF in a COLMAP"),
 	refuse(anyGroup, "TRAILCHARSETASCII TRAILCHARSETEBCDIC CHARMAP CHARSETCONVERSION "+
