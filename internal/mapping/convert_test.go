@@ -50,6 +50,8 @@ func TestConversions(t *testing.T) {
 		{"timestamp", "date", named, "2027-01-02 10:00:00", "2027-01-02"},
 		{"", "date", "", "2027-02-30:00:00:00", "2027-02-30:00:00:00"},
 		{"int", "timestamptz", ", COLMAP (v = @GETENV('GGHEADER', 'COMMITTIMESTAMP'))", "1", "2027-01-02 10:00:00.250000+00"},
+		{"int", "text5", ", COLMAP (v = @BINTOHEX(@HIGHVAL()))", "1", "FFFFFFFFFF"},
+		{"int", "bytes", ", COLMAP (v = @LOWVAL())", "1", "error 904"},
 		{"int", "text5", ", COLMAP (v = @STRNUM(v, RIGHTZERO))", "15", "00015"},
 		{"text", "bytes", ", COLMAP (v = @OGG_SHA1(v))", "abc", `\xa9993e364706816aba3e25717850c26c9cd0d89d`},
 	} {

@@ -131,7 +131,8 @@ func TestFaultyExpressionsAreRefusedWithoutATable(t *testing.T) {
 	for expression, want := range map[string]string{
 		"@STRCATT(a)":                       "r.prm:1:34: unknown function @STRCATT; did you mean @STRCAT?",
 		"@STREXT(a, 1)":                     "write @STREXT(text, from, to)",
-		"@HIGHVAL()":                        "not supported",
+		"@DDL(TEXT)":                        "not supported",
+		"@HIGHVAL(0)":                       "needs a length",
 		"@GETENV('GGHEADER', 'OPTIPE')":     "did you mean OPTYPE?",
 		"@GETENV('STATS', 'DML')":           "not supported",
 		"@COLTEST(a, EMPTY)":                "is not one of PRESENT",

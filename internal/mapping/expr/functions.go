@@ -37,19 +37,12 @@ func Functions() []Function {
 	return slices.Concat(choiceFunctions(), textFunctions(), numberFunctions(), dateFunctions(), recordFunctions())
 }
 
-// refused says why cairn lacks some of GoldenGate's functions.
-var refused = map[string]string{
-	"HIGHVAL": "it fills COBOL fields",
-	"LOWVAL":  "it fills COBOL fields",
-	"DDL":     "no DDL statement passes through a MAP",
-}
-
 func (c *compiler) call(e *param.Call) Func {
 	functions := Functions()
 	i := slices.IndexFunc(functions, func(f Function) bool { return f.Name == e.Name })
 	switch {
-	case refused[e.Name] != "":
-		return c.fail(e.Pos, "use a literal", "@%s is not supported: %s", e.Name, refused[e.Name])
+	case e.Name == "DDL":
+		return c.fail(e.Pos, "use a literal", "@DDL is not supported: no DDL statement passes through a MAP")
 	case i < 0:
 		names := make([]string, len(functions))
 		for i, f := range functions {

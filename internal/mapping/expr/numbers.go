@@ -12,7 +12,7 @@ import (
 	"github.com/cairn-cdc/cairn/internal/param"
 )
 
-// maxPadding bounds the length that @STRNUM pads to.
+// maxPadding bounds the length that a function pads or fills to.
 const maxPadding = 1 << 16
 
 func numberFunctions() []Function {
@@ -33,6 +33,9 @@ func numberFunctions() []Function {
 		{"BINTOBASE64", "bytes", "The bytes in Base64.", "@BINTOBASE64('12')", "MTI=", exactly(1), strict(toBase64)},
 		{"BASE64TOBIN", "text", "The bytes that the Base64 text stands for.",
 			"@BASE64TOBIN('AP8=')", `\x00ff`, exactly(1), strict(fromBase64)},
+		{"HIGHVAL", "[length]", "That many bytes of FF. The length defaults to the target column's.",
+			"@HIGHVAL(2)", `\xffff`, between(0, 1), filler("\xff")},
+		{"LOWVAL", "[length]", "The same with bytes of 00.", "@LOWVAL(2)", `\x0000`, between(0, 1), filler("\x00")},
 		{"OGG_SHA1", "value", "The SHA-1 hash: 20 bytes for a binary column, otherwise 40 lower-case hex digits.",
 			"@STREXT(@OGG_SHA1('abc'), 1, 8)", "a9993e36", exactly(1), strict(hash)},
 	}
@@ -108,6 +111,21 @@ func fromBase64(f *Frame, args []value.Value) value.Value {
 		return value.Invalidf(errpolicy.InvalidValue, "%.40q is not Base64", text)
 	}
 	return value.Bytes(string(data))
+}
+
+func filler(fill string) func(*compiler, *param.Call) Func {
+	return func(c *compiler, e *param.Call) Func {
+		length := int64(c.Width)
+		if len(e.Args) > 0 {
+			length = wholeLiteral(e.Args[0])
+		} else if c.Target == nil {
+			return constant(value.In(value.Missing)) // only the form is being checked
+		}
+		if length < 1 || length > maxPadding {
+			return c.fail(e.Pos, "write it as in @"+e.Name+"(8)", "@%s needs a length from 1 to %d here", e.Name, maxPadding)
+		}
+		return constant(value.Bytes(strings.Repeat(fill, int(length))))
+	}
 }
 
 func hash(f *Frame, args []value.Value) value.Value {
