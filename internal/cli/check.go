@@ -143,7 +143,10 @@ func (c *paramCheck) resolve(ctx context.Context, checker *mapping.Checker) erro
 	}
 	defer conn.Close()
 	checker.AnyNumber = connect.Identify(c.home(), c.file).Oracle
-	return checker.Resolve(ctx, conn, c.sourceTables(ctx))
+	if err := checker.Resolve(ctx, conn, c.sourceTables(ctx)); err != nil {
+		return err
+	}
+	return checker.TrySQL(ctx, conn, conn)
 }
 
 func (c *paramCheck) reachSource(ctx context.Context) error {

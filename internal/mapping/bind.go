@@ -30,6 +30,8 @@ type binder struct {
 	transform *transform
 	// unlisted are the columns that expressions name and an open source has not shown.
 	unlisted []param.Ident
+	// results are the expressions' uses of what a SQLEXEC gives.
+	results []*param.Column
 	// problems fail every record of the route.
 	problems param.Problems
 }
@@ -92,6 +94,7 @@ func (b *binder) compile(e param.Expr, ran, width int) *expr.Expr {
 	}
 	compiled, problems := expr.Compile(e, scope)
 	b.problems, b.unlisted = append(b.problems, problems...), append(b.unlisted, compiled.Unlisted...)
+	b.results = append(b.results, compiled.Results...)
 	return compiled
 }
 

@@ -63,6 +63,8 @@ type Expr struct {
 	Copy int
 	// Unlisted are the names that an open source's definition lacks.
 	Unlisted []param.Ident
+	// Results are the uses of a SQLEXEC's results.
+	Results []*param.Column
 	// Volatile says that the result depends on more than the row's values and its table.
 	// Passing says that it is also sure to differ among the records of one row, as a time does.
 	Volatile, Passing bool

@@ -133,19 +133,24 @@ func buildResult(c *compiler, e *param.Call) Func {
 // result compiles id.column. Which columns a SQLEXEC gives is known only once it has run.
 func (c *compiler) result(e *param.Column) Func {
 	call := slices.IndexFunc(c.Calls, func(id param.Ident) bool { return e.Qualifier.Is(id.Name) })
-	c.out.Calls, c.out.Volatile = append(c.out.Calls, call), true
+	c.out.Calls, c.out.Results, c.out.Volatile = append(c.out.Calls, call), append(c.out.Results, e), true
 	return func(f *Frame) value.Value {
 		r := &f.Results[call]
 		if r.Row == nil {
 			return value.In(value.Missing)
 		}
-		i := Find(e.Ident, len(r.Columns), func(i int) string { return r.Columns[i].Name })
-		if i < 0 && len(r.Columns) == 1 && e.Is("RETURN_VALUE") {
-			i = 0
-		}
+		i := FindResult(e.Ident, r.Columns)
 		if i < 0 {
 			return value.Invalidf(errpolicy.ColumnMissing, "SQLEXEC %s gives no column %s", e.Qualifier, e.Ident)
 		}
 		return value.Of(r.Row.At(i), r.Columns[i].Kind)
 	}
+}
+
+// FindResult returns which of a SQLEXEC's columns a name means, or -1.
+func FindResult(name param.Ident, columns []trail.Column) int {
+	if len(columns) == 1 && name.Is("RETURN_VALUE") {
+		return 0
+	}
+	return Find(name, len(columns), func(i int) string { return columns[i].Name })
 }
