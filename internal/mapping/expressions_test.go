@@ -49,6 +49,8 @@ var expressions = [][2]string{
 	{"2 / 3", "0.66666666666666666666666666666666666667"},
 	{"9007199254740993 * 9007199254740993 + 0.1", "81129638414606699710187514626049.1"},
 	{"'1.50' + ten", "11.50"},
+	{`'\u00e9\x41\101 \\x41 C:\users\'`, `éAA \x41 C:\users\`},
+	{`@STRSUB('a\x00b', "\u0000", '')`, "ab"},
 	{"1 / 0", "error 6502"},
 	{"@GETVAL(@GETENV('TRANSACTION', 'XID'))", "7"},
 	{"@GETENV('USERNAME')", "-"},
@@ -131,6 +133,7 @@ func TestFaultyExpressionsAreRefusedWithoutATable(t *testing.T) {
 	for expression, want := range map[string]string{
 		"@STRCATT(a)":                       "r.prm:1:34: unknown function @STRCATT; did you mean @STRCAT?",
 		"@STREXT(a, 1)":                     "write @STREXT(text, from, to)",
+		`'\uD83D'`:                          "surrogate",
 		"@DDL(TEXT)":                        "not supported",
 		"@HIGHVAL(0)":                       "needs a length",
 		"@GETENV('GGHEADER', 'OPTIPE')":     "did you mean OPTYPE?",

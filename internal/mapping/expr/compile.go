@@ -105,7 +105,7 @@ func (c *compiler) compile(e param.Expr) Func {
 		}
 		return constant(n)
 	case *param.String:
-		return constant(value.Text(e.Value))
+		return c.literal(e.Pos, e.Value)
 	case *param.Column:
 		return c.name(e)
 	case *param.State:
@@ -151,7 +151,7 @@ func (c *compiler) name(e *param.Column) Func {
 			return constant(value.In(value.Null))
 		}
 		if e.Quoted && !c.mayBeColumn(e.Name) {
-			return constant(value.Text(e.Name))
+			return c.literal(e.Pos, e.Name)
 		}
 	}
 	i, ok := c.column(e.Ident)
