@@ -229,6 +229,15 @@ func TestReplicatSettings(t *testing.T) {
 	same(t, "end", r.End.Value.UTC(), time.Date(2027, 1, 2, 2, 4, 5, 5e8, time.UTC))
 }
 
+func TestWhatCairnDoesAnywayIsAccepted(t *testing.T) {
+	for _, line := range []string{
+		"CHECKSEQUENCEVALUE", "INSERTUPSERTS", "NOFILTERDUPS", "EXCLUDEWILDCARDOBJECTSONLY", "DBOPTIONS NOALLOWLOBDATATRUNCATE",
+		"DBOPTIONS _NOAUTOMATICSEQUENCEFLUSH", "SOURCECHARSET PASSTHRU", "SOURCECHARSET OVERRIDE UTF-8",
+	} {
+		same(t, line+": notes", len(mustParse(t, "REPLICAT g\n"+line).Notes), 1)
+	}
+}
+
 func TestLogins(t *testing.T) {
 	const url = "postgres://u:a--b,c;d#e@h1,h2/db?x=1&y=2"
 	for text, want := range map[string]string{

@@ -161,6 +161,10 @@ func (p *parser) refuseOverride() {
 }
 
 func (p *parser) utf8Only() {
+	if p.keyword == "SOURCECHARSET" && p.accept("PASSTHRU") {
+		return
+	}
+	p.accept("OVERRIDE")
 	at := p.here()
 	if name := strings.ToUpper(p.value("a character set")); name != "UTF-8" && name != "UTF8" && name != "AL32UTF8" {
 		p.failAt(at, p.keyword+" is supported only for UTF-8", "save the file as UTF-8, and have the capture write UTF-8")

@@ -13,6 +13,8 @@ const (
 	noUserExits     = "cairn loads no user exits"
 	definitionsOnly = "the trail has table definitions, not DDL statements"
 	replicaIdentity = "a table's replica identity decides which columns are logged"
+	noInstantiation = "cairn does not read Data Pump's instantiation SCNs"
+	noSequences     = "sequences move only at `cairn cutover`"
 	noPump          = "there is no pump, since an Extract is a network client of its source"
 
 	useMapping  = "use COLMAP, FILTER and SQLEXEC"
@@ -33,11 +35,12 @@ var notedParameters = []parameter{
 	note(anyGroup, "EOFDELAY EOFDELAYCSECS FLUSHSECS FLUSHCSECS", "new records are passed on at once", oneValue),
 	note(anyGroup, "STATOPTIONS WARNRATE WARNLONGTRANS", "`cairn stats` and the metrics count everything", arguments),
 	note(anyGroup, "TRACE TRACE2 TLTRACE SHOWSYNTAX CMDTRACE GETENV", noTrace, arguments),
-	note(anyGroup, "NOTRACETABLE", noTrace, noArguments),
+	note(anyGroup, "NOTRACETABLE NODUPMSGSUPPRESSION", noTrace, noArguments),
 	note(anyKind, "LIST NOLIST", "the report lists every file", noArguments),
 	note(anyKind, "SYSLOG", "logs go to standard error, and so to the journal", arguments),
 	note(anyGroup, "USEANSISQLQUOTES NOUSEANSISQLQUOTES", "double quotes make a literal where no column has that name", noArguments),
 	note(anyGroup, "NAMEMATCHIGNORECASE NAMEMATCHNOWARNING", "a bare name already matches in any case", noArguments),
+	note(anyGroup, "EXCLUDEWILDCARDOBJECTSONLY", "exclusions always bear on wildcards only", noArguments),
 	note(anyGroup, "USETHREADS NOUSETHREADS DYNSQL NODYNSQL BINARYCHARS USEDATEPREFIX USETIMEPREFIX USETIMESTAMPPREFIX "+
 		"USEDEDICATEDCOORDINATIONTHREAD", ownSQL, noArguments),
 	note(anyGroup, "SESSIONCHARSET", onlyUTF8, oneValue),
@@ -57,6 +60,9 @@ var notedParameters = []parameter{
 	note(KindReplicat, "MAPINVISIBLECOLUMNS MAPALLCOLUMNS", everyColumn, noArguments),
 	note(anyGroup, "NOSPACESTONULL", "spaces never become NULL", noArguments),
 	note(KindReplicat, "RESTARTCOLLISIONS NORESTARTCOLLISIONS", "a restart never applies a change twice", noArguments),
+	note(KindReplicat, "NOFILTERDUPS", "it is for NonStop", noArguments),
+	note(KindReplicat, "INSERTUPSERTS NOINSERTUPSERTS", "no record is an upsert; OVERRIDEDUPS makes inserts overwrite", noArguments),
+	note(KindReplicat, "CHECKSEQUENCEVALUE NOCHECKSEQUENCEVALUE", noSequences, noArguments),
 	note(KindReplicat, "HANDLETPKUPDATE", "updates through a deferrable key are always applied in order", noArguments),
 	note(KindReplicat, "TRANSACTIONTIMEOUT", "only whole transactions are ever committed", arguments),
 	note(KindReplicat, "NOCOMPRESSUPDATES NOCOMPRESSDELETES COMPRESSUPDATES COMPRESSDELETES LOGALLSUPCOLS UPDATERECORDFORMAT",
@@ -99,7 +105,6 @@ var refusedParameters = []parameter{
 	refuse(anyGroup, "SOURCETIMEZONE PRESERVETARGETTIMEZONE", "times arrive unchanged", "convert them in a COLMAP or on the target"),
 	refuse(anyGroup, "NAMEMATCHEXACT", "a bare name matches in any case", "put double quotes around names whose case counts"),
 	refuse(anyGroup, "CATALOGEXCLUDE", "whole containers cannot be excluded", "name the container in each MAP"),
-	refuse(anyGroup, "EXCLUDEWILDCARDOBJECTSONLY", "exclusions always bear on wildcards only", "remove it"),
 	refuse(anyGroup, "DDLSUBST", definitionsOnly, "create the table on the target yourself"),
 	refuse(anyGroup, "IGNOREAPPLOPS IGNOREREPLICATES TRACETABLE EXCLUDETAG", "changes are told apart only by their tag", useTags),
 	refuse(anyGroup, "FORMATASCII FORMATSQL FORMATXML OUTPUTFORMAT NOHEADERS GENLOADFILES", "cairn writes only its own trail",
@@ -111,10 +116,8 @@ var refusedParameters = []parameter{
 
 	refuse(KindReplicat, "TABLE", "in a Replicat it serves only EVENTACTIONS, which cairn lacks", "use MAP").ends(atSemicolon),
 	refuse(KindReplicat, "NOMAPINVISIBLECOLUMNS NOMAPALLCOLUMNS", everyColumn, "list the columns to write in a COLMAP"),
-	refuse(KindReplicat, "INSERTUPSERTS NOINSERTUPSERTS", "cairn's trails have no upsert records", "use OVERRIDEDUPS"),
-	refuse(KindReplicat, "FILTERDUPS NOFILTERDUPS AUDITREPS NOAUDITREPS REVERSE", "it is for NonStop", "remove it"),
+	refuse(KindReplicat, "FILTERDUPS AUDITREPS NOAUDITREPS REVERSE", "it is for NonStop", "remove it"),
 	refuse(KindReplicat, "REPFETCHEDCOLOPTIONS", "a column is a value, NULL or absent, and never fetched", "remove it"),
-	refuse(KindReplicat, "CHECKSEQUENCEVALUE NOCHECKSEQUENCEVALUE", "sequences are not replicated", "run `cairn cutover`"),
 
 	refuse(KindExtract, "IGNOREINSERTS IGNOREUPDATES IGNOREDELETES IGNORETRUNCATES IGNOREUPDATEAFTERS",
 		"an Extract captures every change", "put it in the Replicat's file"),
