@@ -14,6 +14,9 @@ import (
 	"github.com/cairn-cdc/cairn/trail"
 )
 
+// countPatience is how long alter counts what it passes over, for all its groups together.
+const countPatience = 2 * time.Second
+
 func newAlterCommand(a *app) *cobra.Command {
 	var flags changeFlags
 	cmd := &cobra.Command{
@@ -29,23 +32,29 @@ unless the group is started with --no-filter-dup-transactions.`,
 	}
 	flags.define(cmd)
 	cmd.MarkFlagsOneRequired("seqno", "rba", "begin", "trail")
-	return forGroups(a, cmd, func(cmd *cobra.Command, w io.Writer, g group.Group) (group.Alteration, error) {
+	return forSelection(a, cmd, func(cmd *cobra.Command, selected selection) error {
 		change, err := flags.change(cmd)
 		if err != nil {
-			return group.Alteration{}, setupError{err}
+			return setupError{err}
 		}
-		done, err := g.Alter(cmd.Context(), change)
-		if err != nil {
+		return eachGroup(cmd, selected, func(cmd *cobra.Command, w io.Writer, g group.Group) (group.Alteration, error) {
+			change.Patience = countPatience / time.Duration(len(selected.groups))
+			done, err := g.Alter(cmd.Context(), change)
+			if err == nil {
+				printAlteration(w, g, done)
+			}
 			return done, err
-		}
-		fmt.Fprintln(w, done)
-		if done.Moved && !done.Adopted {
-			fmt.Fprintf(w, "Duplicate suppression remains active. To apply transactions a second time, "+
-				"start %s with --no-filter-dup-transactions (NOFILTERDUPTRANSACTIONS).\n", g)
-		}
-		fmt.Fprintf(w, "%s altered.\n", g.Kind())
-		return done, nil
+		})
 	})
+}
+
+func printAlteration(w io.Writer, g group.Group, done group.Alteration) {
+	fmt.Fprintln(w, done)
+	if done.Moved && !done.Adopted {
+		fmt.Fprintf(w, "Duplicate suppression remains active. To apply transactions a second time, "+
+			"start %s with --no-filter-dup-transactions (NOFILTERDUPTRANSACTIONS).\n", g)
+	}
+	fmt.Fprintf(w, "%s altered.\n", g.Kind())
 }
 
 // changeFlags are the options that add and alter share.

@@ -85,7 +85,10 @@ func appendDumpRow(b []byte, label string, table *trail.Table, row trail.Row) []
 // dumpWord quotes a text that could be taken for anything else, or could upset a terminal.
 func dumpWord(text string) string {
 	odd := func(r rune) bool {
-		return r == ' ' || r == '"' || r == '=' || r == utf8.RuneError || !unicode.IsPrint(r)
+		if r < utf8.RuneSelf {
+			return r <= ' ' || r == '"' || r == '=' || r > '~'
+		}
+		return r == utf8.RuneError || !unicode.IsPrint(r)
 	}
 	if text == "" || text == "NULL" || strings.ContainsFunc(text, odd) {
 		return strconv.Quote(text)

@@ -95,6 +95,8 @@ func nearest(t trail.Trail, at trail.Position) (before, after trail.Position, er
 type Change struct {
 	Trail string
 	To    Point
+	// Patience bounds the time spent counting what the move passes over.
+	Patience time.Duration
 }
 
 // Alteration is what Alter did.
@@ -189,7 +191,7 @@ func (g Group) move(ctx context.Context, s Settings, c Change, a *Alteration, st
 		return err
 	}
 	if a.Moved = true; !a.Adopted {
-		a.survey(source)
+		a.survey(source, c.Patience)
 	}
 	status.Place = placeOf(moved, time.Now())
 	if status.State != Broken {
@@ -200,18 +202,16 @@ func (g Group) move(ctx context.Context, s Settings, c Change, a *Alteration, st
 	return nil
 }
 
-// surveyPatience bounds the time spent counting what a move passes over.
-const surveyPatience = 2 * time.Second
-
 // survey measures the part of the trail between the two positions.
-func (a *Alteration) survey(t trail.Trail) {
+func (a *Alteration) survey(t trail.Trail, patience time.Duration) {
+	PaceForScan()
 	low, high := a.From, a.To
 	if low.Compare(high) > 0 {
 		low, high = high, low
 	}
 	files, _ := t.Files() // only what can be read is counted
 	a.MissingFiles, a.Exact = high.Seqno-low.Seqno, true
-	deadline, counted := time.Now().Add(surveyPatience), low
+	deadline, counted := time.Now().Add(patience), low
 	for _, f := range files {
 		if f.Seqno < low.Seqno || f.Seqno > high.Seqno {
 			continue

@@ -14,15 +14,24 @@ const (
 	sqliteMemoryLimit = 135 << 20
 )
 
-// limitMemory lets the heap grow fivefold between collections, up to a soft
-// limit. GOGC and GOMEMLIMIT override it.
+// limitMemory paces the collector for a group's process.
 func limitMemory(f *param.File) {
+	if _, embedded := sqlite.Path(string(f.Login.Database.Value)); embedded {
+		paceCollector(sqliteMemoryLimit)
+	} else {
+		paceCollector(memoryLimit)
+	}
+}
+
+// PaceForScan paces the collector for a command that reads through a trail.
+// With so little kept, Go's default would spend most of the time collecting.
+func PaceForScan() { paceCollector(memoryLimit) }
+
+// paceCollector lets the heap grow fivefold between collections, up to a soft
+// limit. GOGC and GOMEMLIMIT override it.
+func paceCollector(limit int64) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
-	}
-	limit := int64(memoryLimit)
-	if _, embedded := sqlite.Path(string(f.Login.Database.Value)); embedded {
-		limit = sqliteMemoryLimit
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(limit)
