@@ -17,7 +17,7 @@ type Cursor interface {
 	// Position is just past the record that Next last returned. A cursor
 	// opened there goes on with the next record, inside a transaction too.
 	Position() Position
-	// Wait returns when Next may have more, or with the context's error.
+	// Wait returns when Next may have more, or with the context's error or that of LostEnd.
 	Wait(ctx context.Context) error
 	// ID is the trail's identity, or empty while it has no file.
 	ID() ID

@@ -243,6 +243,32 @@ func (r *Reader) findFixed() error {
 	return ErrEnd
 }
 
+// LostEnd returns a *MissingFileError if a Cursor has come to its end only because
+// the trail's newest files are gone. A file is sealed once the next exists, so that is no torn tail.
+func LostEnd(c Cursor) error {
+	r, native := c.(*Reader)
+	if !native || r.layout.Lone || r.in.file == nil {
+		return nil
+	}
+	current := r.in.file
+	for f := current; f.sealed != 0; {
+		next, err := r.open(f.number + 1)
+		if err != nil {
+			// A writer that abandons a transaction unseals the file in which it began, and then removes the rest.
+			_, missing := errors.AsType[*MissingFileError](err)
+			if !missing || r.refresh() != nil || r.in.file.header != current.header {
+				return nil // any other fault is for Next to report
+			}
+			return err
+		}
+		next.Close()
+		if f = next; f.settled > 0 { // it has come since Next looked
+			break
+		}
+	}
+	return nil
+}
+
 func (r *Reader) wholeOf(seqno int64) (int64, error) {
 	f, err := r.open(seqno)
 	if err != nil {

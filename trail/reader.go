@@ -74,6 +74,9 @@ func (r *Reader) Wait(ctx context.Context) error {
 	if r.in.rba < r.in.limit {
 		return ctx.Err()
 	}
+	if err := LostEnd(r); err != nil {
+		return err
+	}
 	return r.watch.Wait(ctx)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cairn-cdc/cairn/internal/capture/jsonin"
+	"github.com/cairn-cdc/cairn/internal/group"
 	"github.com/cairn-cdc/cairn/internal/param"
 	"github.com/cairn-cdc/cairn/trail"
 )
@@ -67,6 +68,7 @@ func (c *trailDump) run(cmd *cobra.Command, path string) error {
 	if !cmd.Flags().Changed("seqno") {
 		c.from.Seqno = files[0].Seqno
 	}
+	group.PaceForScan()
 	cursor, err := t.Open(c.from)
 	if err != nil {
 		return err
@@ -87,7 +89,7 @@ func (c *trailDump) copy(cmd *cobra.Command, cursor trail.Cursor, out *bufio.Wri
 	)
 	for shown := int64(0); c.count == 0 || shown < c.count; {
 		if err := c.next(cmd, cursor, &rec, out); errors.Is(err, trail.ErrEnd) {
-			return nil
+			return trail.LostEnd(cursor)
 		} else if err != nil {
 			return err
 		}
@@ -117,8 +119,8 @@ func (c *trailDump) next(cmd *cobra.Command, cursor trail.Cursor, rec *trail.Rec
 		if err := out.Flush(); err != nil {
 			return err
 		}
-		if cursor.Wait(cmd.Context()) != nil {
-			break
+		if err := cursor.Wait(cmd.Context()); err != nil && cmd.Context().Err() == nil {
+			return err
 		}
 	}
 	if c.follow {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cairn-cdc/cairn/internal/group"
 	"github.com/cairn-cdc/cairn/trail"
 )
 
@@ -60,6 +61,7 @@ func newTrailVerifyCommand(a *app) *cobra.Command {
 }
 
 func (c *trailCheck) read(ctx context.Context, t trail.Trail) error {
+	group.PaceForScan()
 	cursor, err := t.Open(c.End)
 	if err != nil {
 		return err
@@ -72,7 +74,7 @@ func (c *trailCheck) read(ctx context.Context, t trail.Trail) error {
 	for c.ID = cursor.ID(); ctx.Err() == nil; {
 		switch err := cursor.Next(&rec); {
 		case errors.Is(err, trail.ErrEnd):
-			return nil
+			return trail.LostEnd(cursor)
 		case err != nil:
 			return err
 		case rec.Table != nil:

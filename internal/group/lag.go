@@ -77,7 +77,7 @@ func peek(t trail.Trail, from trail.Position) (transaction, heartbeat time.Time,
 	var rec trail.Record
 	for range maxPeek {
 		if err := cursor.Next(&rec); errors.Is(err, trail.ErrEnd) {
-			break
+			return transaction, heartbeat, trail.LostEnd(cursor)
 		} else if err != nil {
 			return transaction, heartbeat, err
 		}
