@@ -52,7 +52,14 @@ func CheckTarget(ctx context.Context, source, target *pgx.ConnConfig, tables []t
 			if other, err := to.tryLock(ctx, key); err != nil || !other {
 				return []string{"the source and the target are the same database"}, err
 			}
-			return to.targetFaults(ctx, tables)
+			if faults, err := to.targetFaults(ctx, tables); err != nil || len(faults) > 0 {
+				return faults, err
+			}
+			v, err := from.survey(ctx, "", func(_ uint32, n trail.Name) bool { return slices.Contains(tables, n) })
+			if err != nil {
+				return nil, err
+			}
+			return to.typeFaults(ctx, v.sorted())
 		})
 	})
 }
@@ -67,6 +74,7 @@ func (db *database) tryLock(ctx context.Context, name string) (taken bool, err e
 
 const grantsQuery = `
 SELECT DISTINCT CASE
+    WHEN n.oid IS NULL AND has_database_privilege(current_database(), 'CREATE') THEN ''
     WHEN n.oid IS NULL THEN format('CREATE SCHEMA %I AUTHORIZATION %I;', w.schema, current_user)
     WHEN c.oid IS NULL AND NOT has_schema_privilege(n.oid, 'CREATE') OR NOT has_schema_privilege(n.oid, 'USAGE')
         THEN format('GRANT USAGE, CREATE ON SCHEMA %I TO %I;', w.schema, current_user)
@@ -92,6 +100,26 @@ func (db *database) targetFaults(ctx context.Context, tables []trail.Name) (faul
 			faults = append(faults, "the target's tables cannot be written; run on the target: "+mend)
 		}
 	})
+	return faults, err
+}
+
+// typeFaults names the types that the target lacks, and needs for the tables that a Replicat would create.
+func (db *database) typeFaults(ctx context.Context, tables []*table) (faults []string, err error) {
+	var names, types []string
+	for _, t := range tables {
+		for _, c := range t.Columns {
+			if c.Kind == trail.KindOther {
+				names, types = append(names, t.sql), append(types, c.Type)
+			}
+		}
+	}
+	var missing string
+	err = db.get(ctx, `SELECT coalesce(string_agg(DISTINCT type, ', '), '') FROM unnest($1::text[], $2::text[]) w (name, type)
+		WHERE CASE WHEN to_regclass(name) IS NULL THEN to_regtype(type) IS NULL END`, []any{names, types}, &missing)
+	if missing != "" {
+		faults = []string{"the target lacks types that its tables need (" + missing + "); " +
+			"create them, or copy the schema with pg_dump --schema-only --no-publications"}
+	}
 	return faults, err
 }
 
