@@ -64,20 +64,35 @@ func (p *replayPass) makeOps(ctx context.Context, entries []*replayEntry) error 
 	return nil
 }
 
-// reread takes an entry's record from the trail.
-func (s *replayRecords) reread(ctx context.Context, e *replayEntry) error {
-	if s.cursor == nil || e.Position.Compare(s.last.Pos) < 0 || e.Txn.Start.Seqno > s.last.Pos.Seqno {
-		s.close()
-		cursor, err := s.open(e.Txn.Start)
-		if err != nil {
-			return err
-		}
-		s.cursor = cursor
+// seek makes last the record at an entry's position. It reads on if the entry lies ahead in the same file, and
+// otherwise, or if damage lies between, begins again at the entry's transaction.
+func (s *replayRecords) seek(ctx context.Context, e *replayEntry) error {
+	ahead := s.cursor != nil && e.Position.Compare(s.last.Pos) >= 0 && e.Txn.Start.Seqno <= s.last.Pos.Seqno
+	if ahead && s.readTo(ctx, e.Position) == nil {
+		return nil
 	}
-	for s.last.Table == nil || s.last.Op == trail.OpDefine || s.last.Pos.Compare(e.Position) < 0 {
+	s.close()
+	cursor, err := s.open(e.Txn.Start)
+	if err != nil {
+		return err
+	}
+	s.cursor = cursor
+	return s.readTo(ctx, e.Position)
+}
+
+func (s *replayRecords) readTo(ctx context.Context, at trail.Position) error {
+	for s.last.Table == nil || s.last.Op == trail.OpDefine || s.last.Pos.Compare(at) < 0 {
 		if err := cmp.Or(ctx.Err(), s.cursor.Next(&s.last)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// reread takes an entry's record from the trail.
+func (s *replayRecords) reread(ctx context.Context, e *replayEntry) error {
+	if err := s.seek(ctx, e); err != nil {
+		return err
 	}
 	if !e.listing().is(&s.last) {
 		return fmt.Errorf("the trail has just changed at %s", e.Position)
