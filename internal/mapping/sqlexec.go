@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/cairn-cdc/cairn/apply"
@@ -147,6 +149,9 @@ func (c boundCall) run(ctx context.Context, f *expr.Frame, db apply.Querier) (ap
 		return apply.Result{}, fmt.Errorf("SQLEXEC %s at %s needs a connection to the target", c.ID, c.Pos.Origin())
 	}
 	result, err := db.Query(ctx, q)
+	if e, ok := errors.AsType[*apply.Error](err); ok && e.Code.Number == errpolicy.InvalidNumber && c.dropZeroFractions(f, q.Args) {
+		result, err = db.Query(ctx, q)
+	}
 	if err != nil {
 		return apply.Result{}, c.failed(f.Record, err)
 	}
@@ -155,6 +160,18 @@ func (c boundCall) run(ctx context.Context, f *expr.Frame, db apply.Querier) (ap
 	}
 	c.remember(f.Record, result)
 	return result, nil
+}
+
+// dropZeroFractions respells 10.0, which PostgreSQL does not take for an integer, as 10. It reports whether there was any.
+func (c boundCall) dropZeroFractions(f *expr.Frame, args []apply.Argument) bool {
+	var dropped bool
+	for i, p := range c.order {
+		v := c.params[p].Eval(f)
+		if n, whole := v.Whole(); whole && !isText(v.Kind()) && strings.Contains(args[i].Value.Text, ".") {
+			args[i].Value, dropped = trail.Text(strconv.FormatInt(n, 10)), true
+		}
+	}
+	return dropped
 }
 
 // recall returns the kept result if it holds for the record. One that was
