@@ -28,7 +28,7 @@ type Options struct {
 	Database, User, Server string
 	// Overrides are the live switches of HANDLECOLLISIONS. Of those that match a route, the last decides.
 	Overrides []Override
-	// Report, if set, is told of SQLEXEC errors that do not fail their record.
+	// Report, if set, is told of duplicate MAPs, and of SQLEXEC errors that do not fail their record.
 	Report func(message string)
 }
 
@@ -88,6 +88,9 @@ func (m *Mapper) Bind(ctx context.Context, source *trail.Table, target apply.Dic
 	for _, b := range bound {
 		if b.repeats == nil {
 			routes = append(routes, b.route)
+		} else if report := m.options.Report; report != nil {
+			report(fmt.Sprintf("duplicate MAP: %s goes to %s by the MAP at %s alone, and not by the one at %s",
+				source.Name, b.route.TargetName, b.repeats.route.Origin, b.route.Origin))
 		}
 	}
 	return routes, err

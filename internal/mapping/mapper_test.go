@@ -304,3 +304,13 @@ func TestRowsOfMergedTablesAreToldApart(t *testing.T) {
 		}
 	}
 }
+
+func TestADuplicateMapIsReported(t *testing.T) {
+	var told []string
+	options := mapping.Options{Report: func(message string) { told = append(told, message) }}
+	const text = "MAP s.*, TARGET d.*;\nMAP s.t, TARGET d.t, COLMAP (USEDEFAULTS, v = 'x');"
+	routes := bindWith(t, options, text, sourceTable("s.t:"+pairs), targets("d.t:"+pairs))
+	if len(routes) != 1 || len(told) != 1 || !strings.HasSuffix(told[0], "r.prm:1 alone, and not by the one at r.prm:2") {
+		t.Errorf("%d routes, and the report has %q", len(routes), told)
+	}
+}
