@@ -161,6 +161,11 @@ func TestDropLeavesNothingOnTheSource(t *testing.T) {
 	if r.slot().Exists || len(r.Rows("TABLE pg_publication")) > 0 {
 		t.Error("a slot or a publication was left behind")
 	}
+	r.refused("was deleted", "cairn reload ext1 --all")
+	if r.slot().Exists {
+		t.Error("a deleted Extract made a slot unasked")
+	}
+	r.must(ReloadAll(r.cfg))
 	r.expect("truncate t", "insert t 1|NULL", "commit")
 }
 

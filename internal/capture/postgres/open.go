@@ -40,6 +40,10 @@ func (s *session) open(ctx context.Context) error {
 	case !last.Time.IsZero() && !rec.Deleted && !rec.Afresh:
 		return refuse("trail %s has data, but %s, which says how far it goes, is missing; restore that file, "+
 			"name an empty trail or, %s", s.Trail, recordPath(s.Trail), s.afresh())
+	case !last.Time.IsZero() && rec.Deleted && s.Params.InitialLoad.Value:
+		// After a cut-over the target has the only copy of its newer rows, and a manager may start the group unasked.
+		return refuse("the Extract of trail %s was deleted, and another load would replace all the target's rows; "+
+			"remove the parameter file if the move is over or, %s", s.Trail, s.afresh())
 	default:
 		if err := s.setUp(ctx); err != nil {
 			return err
