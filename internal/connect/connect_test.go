@@ -15,7 +15,7 @@ import (
 
 const credentials = "\ufeff# logins\r\n[Shop]\r\nuser = app\r\nPassword = s3cret #1\r\n\r\n" +
 	"[east/shop]\r\nuser=east\r\npassword=' s3cret '\r\ndatabase = postgres://db3/stock\r\n" +
-	"[ora]\nuser = gg@orcl\npassword = s3cret\n"
+	"[ora]\ruser = gg@orcl\npassword = s3cret\n"
 
 func write(t *testing.T, path, text string, mode os.FileMode) {
 	t.Helper()

@@ -110,7 +110,7 @@ func (s store) text() (string, error) {
 func parseCredentials(text string) (map[string]*Credential, error) {
 	aliases := map[string]*Credential{}
 	var current *Credential
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(param.LineEnds.Replace(text), "\n") {
 		var err error
 		line = strings.TrimSpace(line)
 		switch name, isSection := sectionName(line); {

@@ -40,6 +40,7 @@ func TestEachFaultIsNamedOnceWithItsPlace(t *testing.T) {
 		{"REPERROR (1, TRANSDISCARD, TRANSEXCEPTION)", "mutually exclusive"},
 		{"REPERROR (1, TRANSDISCARD)\nREPERROR SQLSTATE '23505' TRANSEXCEPTION", "2:1: TRANSDISCARD and TRANSEXCEPTION are"},
 		{"MAP a, TARGET b, REPERROR (DEFAULT, TRANSEXCEPTION), REPERROR (DEFAULT, TRANSDISCARD);", "mutually exclusive"},
+		{"REPERROR (1, TRANSABORT, DELAYSECS 1, DELAYCSECS 5)", "a rule has one delay"},
 		{"GROUPTRANSOPS 10,000", "no thousands separator"},
 		{"GROUPTRANSOPS -1", "expected a whole number"},
 		{"MAXTRANSOPS 99999999999999999999", "out of range"},

@@ -103,17 +103,20 @@ func (p *parser) errorSpec(keywords ...string) errpolicy.Rule {
 
 // retryOptions reads MAXRETRIES and a delay, in either order.
 func (p *parser) retryOptions(delay time.Duration) (int, time.Duration) {
-	retries := errpolicy.Forever
+	retries, delays := errpolicy.Forever, 0
 	for {
 		switch {
 		case p.accept("MAXRETRIES"):
 			retries = p.count(0)
 		case p.accept("DELAYSECS", "RETRYDELAY"):
-			delay = p.times(time.Second)
+			delay, delays = p.times(time.Second), delays+1
 		case p.accept("DELAYCSECS"):
-			delay = p.times(unitOf("CSECS"))
+			delay, delays = p.times(unitOf("CSECS")), delays+1
 		default:
 			return retries, delay
+		}
+		if delays > 1 {
+			p.fail("a rule has one delay", "keep one of them")
 		}
 	}
 }

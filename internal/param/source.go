@@ -54,7 +54,8 @@ func readText(path string) (string, error) {
 	return string(data), err
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+// LineEnds makes every kind of line end a newline.
+var LineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // open starts reading a file's text at the present place.
 func (p *parser) open(path, raw string, includers []string) {
@@ -67,7 +68,7 @@ func (p *parser) open(path, raw string, includers []string) {
 	if err != nil {
 		p.failAt(Pos{File: name}, "cannot decode the file: "+err.Error(), "save it as UTF-8")
 	}
-	text = lineEnds.Replace(text)
+	text = LineEnds.Replace(text)
 	if before, _, found := strings.Cut(text, "\x00"); found {
 		p.failAt(Pos{name, strings.Count(before, "\n") + 1, 1},
 			"the file has a NUL byte, so it is binary, or UTF-16 without a byte order mark", "save it as UTF-8")

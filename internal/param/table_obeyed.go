@@ -48,7 +48,7 @@ var replicatParameters = []parameter{
 	obey(KindReplicat, "RETRYDELAY", "seconds", "The wait between the tries of RETRYOP, in the whole file; 60 by default.",
 		func(p *parser) { set(p, &p.retryDelay, p.times(time.Second)) }),
 	obey(KindReplicat, "BATCHSQL NOBATCHSQL", "[option]...",
-		"Applies rows in sets, which is the default, or one at a time. The result is the same.", (*parser).batchSQL),
+		"Applies rows in sets, which is the default, or by a statement each. The result is the same.", (*parser).batchSQL),
 	obey(KindReplicat, "GROUPTRANSOPS", "n",
 		"Joins whole source transactions until they have n operations. By default it follows the backlog.",
 		(*parser).groupTransOps),
