@@ -24,7 +24,7 @@ type SequenceMove struct {
 }
 
 // advanceSequences moves the target's sequences up to those of the source that belong with the MAPs.
-func advanceSequences(ctx context.Context, source *pgx.ConnConfig, target catalog, replicat *param.Replicat) ([]SequenceMove, error) {
+func advanceSequences(ctx context.Context, source *pgx.ConnConfig, target catalog, rep *param.Replicat) ([]SequenceMove, error) {
 	sources, err := postgres.Sequences(ctx, source)
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func advanceSequences(ctx context.Context, source *pgx.ConnConfig, target catalo
 	var names []trail.Name
 	var counterparts [][]trail.Name
 	for _, s := range sources {
-		if found, mapped := counterpartsOf(s, replicat, target); mapped {
+		if found, mapped := counterpartsOf(s, rep, target); mapped {
 			names, counterparts = append(names, s.Name), append(counterparts, found)
 		}
 	}

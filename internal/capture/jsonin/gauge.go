@@ -92,7 +92,8 @@ type extent struct {
 
 // ends takes the next part, and says whether the value ends in it. A line break ends a string, as an error.
 func (e *extent) ends(part []byte) bool {
-	if e.quoted && !e.escaped && bytes.IndexByte(part, '"') < 0 && bytes.IndexByte(part, '\\') < 0 && bytes.IndexByte(part, '\n') < 0 {
+	if e.quoted && !e.escaped && bytes.IndexByte(part, '"') < 0 && bytes.IndexByte(part, '\\') < 0 &&
+		bytes.IndexByte(part, '\n') < 0 {
 		e.size += len(part)
 		return false
 	}

@@ -52,7 +52,7 @@ func (d *oggDecoder) Decode(message JSON) error {
 		return err
 	}
 	var from origin
-	if pos := d.m.pos.Text(); pos != "" {
+	if pos := d.m.pos.Text(); pos != "" && pos[0] != '-' { // a negative one is no place in a trail
 		cut := max(0, len(pos)-18)
 		from = origin{at: position{whole(pos[:cut], 10), whole(pos[cut:], 10)}, place: digestOf(0, JSON(pos), d.m.time)}
 	}

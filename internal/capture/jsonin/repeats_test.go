@@ -52,3 +52,10 @@ func TestLaneResumesAmongEqualRows(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestNegativePosIsNoPosition(t *testing.T) {
+	const row = `{"table":"s.t","op_type":"I","pos":"-0000000000000000001","after":{"a":1}}`
+	if got := must(importAs("ogg-json", prefixIn(t.TempDir()), strings.NewReader(row+row))); got.Changes != 2 {
+		t.Errorf("imported %+v", got)
+	}
+}

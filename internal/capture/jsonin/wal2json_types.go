@@ -74,8 +74,8 @@ func (d *walDecoder) styled(kind trail.Kind) *encoding {
 		if t, ok := timetext.Parse(toISO(text, d.options.dateOrder), time.UTC); ok {
 			return spellTime(t, kind), nil
 		}
-		return "", fmt.Errorf("%s is no time, or an ambiguous one: set PGOPTIONS='-c datestyle=ISO' for the program that reads the slot, "+
-			"or, if it only lacks the order of day and month, give --date-order mdy or dmy", v.brief())
+		return "", fmt.Errorf("%s is no time, or an ambiguous one: set PGOPTIONS='-c datestyle=ISO' for the program "+
+			"that reads the slot, or, if it only lacks the order of day and month, give --date-order mdy or dmy", v.brief())
 	}}
 }
 

@@ -13,7 +13,8 @@ import (
 )
 
 const uncapturedQuery = `
-SELECT format('Large objects are not copied, and the source has %s; copy them with pg_dump once the writes have stopped.', count(*))
+SELECT format('Large objects are not copied, and the source has %s; copy them with pg_dump once the writes have stopped.',
+              count(*))
 FROM pg_largeobject_metadata HAVING count(*) > 0
 UNION ALL (
     SELECT format('Rows of views are not copied; after the cut-over, run on the target: REFRESH MATERIALIZED VIEW %I.%I;',
