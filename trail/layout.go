@@ -41,7 +41,7 @@ func (l Layout) FilePath(seqno int64) string {
 func (l Layout) Files() ([]File, error) {
 	seqnos, err := l.seqnos()
 	if err != nil {
-		return nil, fmt.Errorf("list the trail's files: %w", err)
+		return nil, err
 	}
 	var files []File
 	for _, seqno := range seqnos {
@@ -64,7 +64,7 @@ func (l Layout) seqnos() ([]int64, error) {
 	dir, base := filepath.Split(l.Path)
 	entries, err := os.ReadDir(filepath.Clean(dir))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
-		return nil, err
+		return nil, fmt.Errorf("list the trail's files: %w", err)
 	}
 	var seqnos []int64
 	for _, entry := range entries {

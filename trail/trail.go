@@ -31,18 +31,18 @@ func (n Native) Open(at Position) (Cursor, error) {
 
 // End implements Trail. It reads only headers, unless there is a torn tail.
 func (n Native) End() (Position, error) {
-	files, err := n.Files()
-	if err != nil || len(files) == 0 {
+	seqnos, err := n.seqnos()
+	if err != nil || len(seqnos) == 0 {
 		return Position{}, err
 	}
 	r := Reader{layout: n.Layout}
-	for _, listed := range slices.Backward(files) {
-		end, err := r.lastRecordEnd(listed.Seqno)
+	for _, seqno := range slices.Backward(seqnos) {
+		end, err := r.lastRecordEnd(seqno)
 		if _, gone := errors.AsType[*MissingFileError](err); !gone && (err != nil || end > 0) {
-			return Position{Seqno: listed.Seqno, RBA: end}, err
+			return Position{Seqno: seqno, RBA: end}, err
 		}
 	}
-	return Position{Seqno: files[0].Seqno}, nil
+	return Position{Seqno: seqnos[0]}, nil
 }
 
 // lastRecordEnd returns the end of a file's last commit or heartbeat, or 0.

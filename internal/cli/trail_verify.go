@@ -36,7 +36,8 @@ func newTrailVerifyCommand(a *app) *cobra.Command {
 		Short: "Check every record of a trail",
 		Long: "Read a whole trail, and fail with the position of the first damage or missing file.\n" +
 			"An unfinished transaction at the end is reported, but is no damage.",
-		Args: cobra.ExactArgs(1),
+		Example: "  cairn trail verify dirdat/aa",
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			t, files, err := a.existingTrail(args[0])
 			if err != nil {

@@ -97,8 +97,8 @@ func gapAdvice(name string, e *trail.MissingFileError) string {
 	if e.First.Path == "" || e.First.Seqno < e.Seqno {
 		return resumes
 	}
-	return fmt.Sprintf("%s To skip the gap, and lose its changes, stop the group and run %s (ALTER REPLICAT %s, EXTSEQNO %d, EXTRBA 0).",
-		resumes, alterTo(name, e.First.Seqno), strings.ToUpper(name), e.First.Seqno)
+	return fmt.Sprintf("%s To skip the gap, and lose its changes, stop the group and run %s "+
+		"(ALTER REPLICAT %s, EXTSEQNO %d, EXTRBA 0).", resumes, alterTo(name, e.First.Seqno), strings.ToUpper(name), e.First.Seqno)
 }
 
 func positionAdvice(name string, e *trail.PositionError) string {
@@ -110,7 +110,8 @@ func positionAdvice(name string, e *trail.PositionError) string {
 		return fmt.Sprintf("Restore the file before its writer starts again, and run 'cairn start %s'. "+
 			"With no copy, start the writer and then the group, which will name the position to move to.", name)
 	}
-	return fmt.Sprintf("If the file is an old copy, put the newest in its place. Otherwise move the group with 'cairn alter %s'.", name)
+	return fmt.Sprintf("If the file is an old copy, put the newest in its place. "+
+		"Otherwise move the group with 'cairn alter %s'.", name)
 }
 
 func alterTo(name string, seqno int64) string {
