@@ -113,8 +113,11 @@ func eachGroup[T any](cmd *cobra.Command, selected selection, act groupAction[T]
 		cmd.PrintErrf("No group was found in %s; --home or CAIRN_HOME names another home.\n", selected.home)
 	}
 	results, errs := []T{}, []error{}
+	restoreEnvironment := keepEnvironment()
 	for _, g := range selected.groups {
-		if result, err := act(cmd, w, g); err != nil {
+		result, err := act(cmd, w, g)
+		restoreEnvironment()
+		if err != nil {
 			errs = append(errs, asExit(err))
 		} else {
 			results = append(results, result)

@@ -28,6 +28,7 @@ goes on after a line fails, and then ends with a status other than 0.`,
 				}
 			}
 			sh.Run = func(ctx context.Context, args []string) error {
+				defer keepEnvironment()()
 				return invoke(ctx, newRoot(&app{homeFlag: string(sh.Home)}), args)
 			}
 			if term.IsTerminal(int(os.Stdin.Fd())) {
