@@ -131,6 +131,6 @@ type DefineAction uint8
 // The changes that cairn can make to a schema.
 const (
 	CreateTable DefineAction = iota // with the Key columns as primary key; nothing if the table exists
-	AddColumn                       // Backfill is its default, and existing rows get it
+	AddColumn                       // existing rows get its Backfill
 	WidenColumn                     // to the column's type, if that loses nothing
 )

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cairn-cdc/cairn/apply"
@@ -34,12 +35,21 @@ func (c *conn) Define(ctx context.Context, d apply.Definition) error {
 			c.once(fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s TYPE %s", table, name, types[i]), nil, nil)
 		case col.Backfill.State == trail.Present:
 			c.once(fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s DEFAULT %s", table, name, types[i], literal(col.Backfill.Text)), nil, nil)
+			if isClockReading(&col) {
+				c.once(fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s DROP DEFAULT", table, name), nil, nil)
+			}
 		default:
 			c.once(fmt.Sprintf("ALTER TABLE %s ADD COLUMN %s %s", table, name, types[i]), nil, nil)
 		}
 	}
 	_, err := c.fly(ctx)
 	return err
+}
+
+// isClockReading reports whether a backfill may have come from a default such as now(), which new rows must not repeat.
+func isClockReading(col *trail.Column) bool {
+	timed := []trail.Kind{trail.KindDate, trail.KindTime, trail.KindTimestamp, trail.KindTimestampTZ}
+	return slices.Contains(timed, col.Kind) && !strings.HasSuffix(col.Backfill.Text, "infinity")
 }
 
 func (c *conn) createTable(ctx context.Context, d apply.Definition, types []string) error {
