@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -294,9 +296,15 @@ func (w *Writer) endFrame(start int) error {
 	}
 	le.PutUint32(frame[4:], uint32(len(frame)-frameHead))
 	le.PutUint32(frame, w.file.checksum(frame, w.file.size+int64(start)))
-	if len(w.pending) >= flushSize {
-		return w.fail(w.flush())
+	if len(w.pending) < flushSize {
+		return nil
 	}
+	from := w.file.size
+	if err := w.flush(); err != nil {
+		return w.fail(err)
+	}
+	// The disk starts now, so that the next sync has little to wait for. That sync reports any failure.
+	_ = unix.SyncFileRange(int(w.file.Fd()), from, w.file.size-from, unix.SYNC_FILE_RANGE_WRITE)
 	return nil
 }
 
