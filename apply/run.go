@@ -107,6 +107,10 @@ func (e *engine) runSession(ctx context.Context, start Start) error {
 	}
 	s.binder.following = e.following
 	s.feed = startFeed(ctx, &e.Config, s.binder, e.at)
+	// The feed reads the first batch meanwhile.
+	if _, err := s.worker(ctx, 0); err != nil {
+		return err
+	}
 	err = s.run(ctx)
 	if outdated, ok := errors.AsType[outdatedError](err); ok {
 		return cmp.Or(s.follow(ctx, conn, outdated.txn), errStale)
