@@ -182,9 +182,19 @@ func (t *tablePlan) surelyTakes(verb Verb, values, next trail.Row) bool {
 	return true
 }
 
+// surelyPasses reports whether a row is known to pass a check without asking the database.
+func (k *Check) surelyPasses(row trail.Row) bool {
+	if k.Passing == nil {
+		return false
+	}
+	v := row.At(k.Columns[0])
+	floor, ceiling, ok := wholeBounds(v.Text)
+	return v.State == trail.Null || v.State == trail.Present && ok && k.Passing.Least <= floor && ceiling <= k.Passing.Most
+}
+
 func (t *tablePlan) screenLater(known, next trail.Row) bool {
 	checks := t.table.Checks
-	matters := func(k *Check) bool { return next == nil || alters(next, known, k.Columns) }
+	matters := func(k *Check) bool { return (next == nil || alters(next, known, k.Columns)) && !k.surelyPasses(known) }
 	for i := range checks {
 		if k := &checks[i]; matters(k) && (k.Test == "" || !hasAll(known, k.Columns)) {
 			return false

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
@@ -49,6 +50,23 @@ func plainNumber(text string) (string, bool) {
 		return "0", true
 	}
 	return text, true
+}
+
+// wholeBounds returns whole numbers between which a plainly spelled one lies.
+func wholeBounds(text string) (floor, ceiling int64, ok bool) {
+	const maxDigits = 18
+	whole, fraction, hasPoint := strings.Cut(text, ".")
+	n, err := strconv.ParseInt(whole, 10, 64)
+	switch {
+	case err != nil || len(whole) > maxDigits || hasPoint && !allDigits(fraction):
+		return 0, 0, false
+	case strings.Trim(fraction, "0") == "":
+		return n, n, true
+	case whole[0] == '-':
+		return n - 1, n, true
+	default:
+		return n, n + 1, true
+	}
 }
 
 // digitCounts returns how many digits a plainNumber has before and after its point.

@@ -109,7 +109,12 @@ type Check struct {
 	Test string
 	// Violation is exactly the error that a write raises for it, or nil if that is not known.
 	Violation *Error
+	// Passing, if set, has numbers that are sure to pass in its one column. NULL then passes too.
+	Passing *Range
 }
+
+// Range is the numbers from Least to Most, fractions included.
+type Range struct{ Least, Most int64 }
 
 // ForeignKey ties a child table to a parent.
 type ForeignKey struct {

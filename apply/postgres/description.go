@@ -301,6 +301,7 @@ func (d *description) addChecks(t *apply.Table) {
 			continue
 		}
 		check := apply.Check{Name: k.Name, Columns: columns, Test: d.screen(k.Test, columns)}
+		check.Passing = passingRange(&t.Columns[columns[0]], k.Test)
 		if !t.Partitioned {
 			check.Violation = serverError(errpolicy.CheckViolated, "23514",
 				`new row for relation "`+t.Name.Table+`" violates check constraint "`+k.Name+`"`)
