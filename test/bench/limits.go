@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -28,7 +29,11 @@ func (l *lab) limits() error {
 	return l.printMeasures([]measure{
 		{hugeTransaction.name, func(l *lab) (string, error) { return l.footprint(hugeTransaction) }},
 		{longBacklog.name, func(l *lab) (string, error) { return l.footprint(longBacklog) }},
-		{"initial load of pgbench's tables", (*lab).initialLoad},
+		{"initial load of pgbench's tables", func(l *lab) (string, error) {
+			return l.initialLoad(workload{name: "pgbench's tables", transactions: 2})
+		}},
+		{"initial load of the small inserts' table", func(l *lab) (string, error) { return l.initialLoad(smallInserts) }},
+		{"initial load of order entry, with foreign keys", func(l *lab) (string, error) { return l.initialLoad(orderEntry) }},
 	})
 }
 
@@ -70,12 +75,12 @@ func (l *lab) footprint(w workload) (string, error) {
 }
 
 // initialLoad compares INITIALLOAD, from the start of both groups to the target's commit, with pg_dump piped to psql.
-func (l *lab) initialLoad() (string, error) {
-	b, err := l.prepare(workload{name: "initial load", transactions: 2}, 0)
+func (l *lab) initialLoad(w workload) (string, error) {
+	b, err := l.prepare(w, 0)
 	if err != nil {
 		return "", err
 	}
-	const empty = "TRUNCATE pgbench_accounts, pgbench_branches, pgbench_tellers"
+	empty := "TRUNCATE " + strings.Join(b.tables, ", ")
 	medians, err := b.race([]peer{
 		{"pg_dump", func(b *backlog, _ int) (time.Duration, error) {
 			if err := b.freshTarget(empty); err != nil {

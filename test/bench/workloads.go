@@ -21,6 +21,33 @@ func pick(n int) string { return fmt.Sprintf("(1 + floor(random() * %d)::int)", 
 
 var tpcb = workload{name: "pgbench TPC-B", transactions: 100_000}
 
+var smallInserts = workload{
+	name: "small inserts",
+	setup: `CREATE TABLE events (id bigint PRIMARY KEY, account int NOT NULL, at timestamptz NOT NULL,
+		kind text, amount numeric(12,2))`,
+	traffic: `INSERT INTO events SELECT i * 3 + g, ` + pick(1e5) + `, clock_timestamp(), 'kind ' || g, random() * 1000
+		FROM generate_series(0, 2) g;`,
+	transactions: 130_000,
+}
+
+var orderEntry = workload{
+	name: "order entry",
+	setup: `CREATE TABLE customers (id int PRIMARY KEY, email text NOT NULL UNIQUE, balance numeric(12,2) NOT NULL);
+		CREATE TABLE products (id int PRIMARY KEY, name text NOT NULL, price numeric(8,2) NOT NULL);
+		CREATE TABLE orders (id int PRIMARY KEY, number text NOT NULL UNIQUE, customer int NOT NULL REFERENCES customers,
+			status text NOT NULL, placed timestamptz NOT NULL);
+		CREATE TABLE lines (order_id int REFERENCES orders, line int, product int NOT NULL REFERENCES products,
+			quantity int NOT NULL, PRIMARY KEY (order_id, line));
+		INSERT INTO customers SELECT g, 'c' || g || '@example.org', 0 FROM generate_series(1, 100000) g;
+		INSERT INTO products SELECT g, md5(g::text), g % 500 FROM generate_series(1, 10000) g`,
+	traffic: `n := ` + pick(1e5) + `;
+		INSERT INTO orders VALUES (i, 'N-' || lpad(i::text, 9, '0'), n, 'new', clock_timestamp());
+		INSERT INTO lines SELECT i, g, ` + pick(1e4) + `, ` + pick(9) + ` FROM generate_series(1, 3) g;
+		UPDATE customers SET balance = balance + random() * 100 WHERE id = n;
+		n := i - ` + pick(1000) + `; UPDATE orders SET status = 'shipped' WHERE id = n;`,
+	transactions: 60_000,
+}
+
 var mainWorkloads = []workload{
 	tpcb,
 	{
@@ -35,14 +62,7 @@ var mainWorkloads = []workload{
 			INSERT INTO sbtest VALUES (n, ` + pick(1e6) + `, repeat(md5(random()::text), 3), md5(random()::text));`,
 		transactions: 75_000,
 	},
-	{
-		name: "small inserts",
-		setup: `CREATE TABLE events (id bigint PRIMARY KEY, account int NOT NULL, at timestamptz NOT NULL,
-			kind text, amount numeric(12,2))`,
-		traffic: `INSERT INTO events SELECT i * 3 + g, ` + pick(1e5) + `, clock_timestamp(), 'kind ' || g, random() * 1000
-			FROM generate_series(0, 2) g;`,
-		transactions: 130_000,
-	},
+	smallInserts,
 	{
 		name: "hot rows with a CHECK",
 		setup: `CREATE TABLE stock (id int PRIMARY KEY, quantity bigint NOT NULL CHECK (quantity >= 0), at timestamptz, note text);
@@ -51,23 +71,7 @@ var mainWorkloads = []workload{
 			UPDATE stock SET quantity = quantity - `+pick(9)+`, at = clock_timestamp() WHERE id = n;`, 2),
 		transactions: 150_000,
 	},
-	{
-		name: "order entry",
-		setup: `CREATE TABLE customers (id int PRIMARY KEY, email text NOT NULL UNIQUE, balance numeric(12,2) NOT NULL);
-			CREATE TABLE products (id int PRIMARY KEY, name text NOT NULL, price numeric(8,2) NOT NULL);
-			CREATE TABLE orders (id int PRIMARY KEY, number text NOT NULL UNIQUE, customer int NOT NULL REFERENCES customers,
-				status text NOT NULL, placed timestamptz NOT NULL);
-			CREATE TABLE lines (order_id int REFERENCES orders, line int, product int NOT NULL REFERENCES products,
-				quantity int NOT NULL, PRIMARY KEY (order_id, line));
-			INSERT INTO customers SELECT g, 'c' || g || '@example.org', 0 FROM generate_series(1, 100000) g;
-			INSERT INTO products SELECT g, md5(g::text), g % 500 FROM generate_series(1, 10000) g`,
-		traffic: `n := ` + pick(1e5) + `;
-			INSERT INTO orders VALUES (i, 'N-' || lpad(i::text, 9, '0'), n, 'new', clock_timestamp());
-			INSERT INTO lines SELECT i, g, ` + pick(1e4) + `, ` + pick(9) + ` FROM generate_series(1, 3) g;
-			UPDATE customers SET balance = balance + random() * 100 WHERE id = n;
-			n := i - ` + pick(1000) + `; UPDATE orders SET status = 'shipped' WHERE id = n;`,
-		transactions: 60_000,
-	},
+	orderEntry,
 	{
 		name: "bulk updates",
 		setup: `CREATE TABLE prices (id int PRIMARY KEY, price numeric(10,2) NOT NULL, name text NOT NULL);
