@@ -257,7 +257,7 @@ func LostEnd(c Cursor) error {
 			// A writer that abandons a transaction unseals the file in which it began, and then removes the rest.
 			_, missing := errors.AsType[*MissingFileError](err)
 			if !missing || r.refresh() != nil || r.in.file.header != current.header {
-				return nil // any other fault is for Next to report
+				return nil //nolint:nilerr // any other fault is for Next to report
 			}
 			return err
 		}

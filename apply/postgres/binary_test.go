@@ -48,9 +48,9 @@ func spellings() map[string]string {
 // setSize is enough rows to be sent as a COPY or as arrays.
 const setSize = 10
 
-// numberedRows gives each of some rows an id and a value.
-func numberedRows(n int, value string) (rows []trail.Row) {
-	for id := range n {
+// numberedRows gives each row of a set an id and a value.
+func numberedRows(value string) (rows []trail.Row) {
+	for id := range setSize {
 		rows = append(rows, rig.Row(strconv.Itoa(id), value))
 	}
 	return rows
@@ -73,14 +73,14 @@ func TestBinaryFormsMeanWhatTheTextDoes(t *testing.T) {
 		s.query(s.owner, fmt.Sprintf("CREATE TABLE %q (id int PRIMARY KEY, v %s)", typ, typ))
 		table := session.Table(typ)
 		for value := range strings.SplitSeq(values, "|") {
-			rows := append(numberedRows(setSize, value), rig.Row("100", "NULL"))
+			rows := append(numberedRows(value), rig.Row("100", "NULL"))
 			var images []trail.Row
 			for _, row := range rows[:setSize] {
 				images = append(images, row, row)
 			}
 			want := outcome(rig.Insert(table, rows[0]))
 			copied := outcome(rig.Insert(table, rows...))
-			updated := outcome(rig.Insert(table, numberedRows(setSize, "NULL")...), rig.Update(table, rig.ByID, images...))
+			updated := outcome(rig.Insert(table, numberedRows("NULL")...), rig.Update(table, rig.ByID, images...))
 			if copied != want || updated != want {
 				t.Errorf("%s %q: %s alone, %s by COPY, %s by arrays", typ, value, want, copied, updated)
 			}
@@ -95,8 +95,8 @@ func TestBinaryCopyIntoAnAlteredColumnDoesNotCommit(t *testing.T) {
 	session := rig.Open(t, s.database(apply.TargetOptions{}).Target("g"))
 	described := session.Table("t")
 	s.query(s.owner, "ALTER TABLE t ALTER v TYPE real")
-	session.Fails(session.Apply(rig.Insert(described, numberedRows(setSize, "7")...)), errpolicy.Serialization)
-	session.OK(session.Apply(rig.Insert(session.Table("t"), numberedRows(setSize, "7")...)))
+	session.Fails(session.Apply(rig.Insert(described, numberedRows("7")...)), errpolicy.Serialization)
+	session.OK(session.Apply(rig.Insert(session.Table("t"), numberedRows("7")...)))
 	if got := s.query(s.owner, "SELECT DISTINCT v FROM t"); !slices.Equal(got, []string{"7"}) {
 		t.Errorf("the table has %q", got)
 	}

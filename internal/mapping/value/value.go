@@ -34,7 +34,7 @@ type form uint8
 const (
 	spelled   form = iota // text; for KindBytes, the bytes themselves
 	digest                // text is hex digits, of which a binary column gets the bytes
-	formatted             // text is a date in any layout, and num its clock in Unix microseconds; a scale of 1 says that it has a time
+	formatted             // text is a date in any layout, and num its clock in Unix microseconds; scale is 1 if it has a time
 	small                 // num / 10^scale
 	instant               // num is Unix microseconds, of which scale digits are shown
 )
