@@ -59,6 +59,12 @@ func newSetOperands(s *apply.Statement) *setOperands {
 	for i := range s.Rows {
 		o.olds[i], o.news[i] = s.Rows[i].Old, s.Rows[i].New
 	}
+	set := make([]*array, len(s.Set))
+	for i, c := range s.Set {
+		set[i] = emptyArray(&s.Table.Columns[c], o.news, c)
+		o.arrays[slot{c, true}] = set[i]
+	}
+	fill(o.news, set...)
 	return o
 }
 
