@@ -64,18 +64,20 @@ var (
 
 // resolve returns the OIDs of what a name means.
 func (c *conn) resolve(ctx context.Context, in candidates, name trail.Name) ([]string, error) {
+	const schema = "coalesce(nullif($1::text, ''), current_schema())"
+	if strings.ContainsRune(name.Schema+name.Table, 0) {
+		_, err := catalog.Resolve(name, nil)
+		return nil, err
+	}
 	if name.Schema == "" {
-		var err error
-		if name.Schema, err = c.value(ctx, "SELECT current_schema()", nil); err != nil {
-			return nil, err
-		}
+		c.query("SELECT current_schema()", nil, func(values [][]byte) { name.Schema = string(values[0]) })
 	}
 	oids := map[trail.Name][]string{}
 	for _, test := range []string{
-		in.schema + " = $1::text AND " + in.name + " = $2::text",
+		in.schema + " = " + schema + " AND " + in.name + " = $2::text",
 		"lower(" + in.schema + ` COLLATE "default") = lower($1::text) AND lower(` + in.name + ` COLLATE "default") = lower($2::text)`,
 	} {
-		if len(oids) > 0 || strings.ContainsRune(name.Schema+name.Table, 0) {
+		if len(oids) > 0 {
 			break
 		}
 		c.query(in.selection+" AND "+test, texts(name.Schema, name.Table), func(values [][]byte) {
