@@ -3,6 +3,7 @@ package main
 import (
 	"net"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -50,9 +51,17 @@ func relay(to, from net.Conn, delay time.Duration) {
 	}()
 	defer to.Close()
 	for p := range packets {
-		time.Sleep(time.Until(p.due))
+		sleepUntil(p.due)
 		if _, err := to.Write(p.bytes); err != nil {
 			from.Close()
 		}
+	}
+}
+
+// sleepUntil is punctual, where time.Sleep may be late by a millisecond and so lengthen the round trip.
+func sleepUntil(due time.Time) {
+	for left := time.Until(due); left > 0; left = time.Until(due) {
+		span := syscall.NsecToTimespec(left.Nanoseconds())
+		_ = syscall.Nanosleep(&span, nil) // if a signal cuts it short, the loop goes on
 	}
 }
