@@ -1,5 +1,5 @@
-GOLANGCI_LINT := 2.15.0
-NFPM := 2.45.2
+GOLANGCI_LINT := 2.16.0
+NFPM := 2.49.1
 
 # Tools that are not part of the module are installed here.
 TOOLS := $(CURDIR)/.tools/bin

@@ -1,12 +1,11 @@
 package jsonin
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"io"
 	"strings"
 	"testing"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 func TestOversizeValueStaysOutOfMemory(t *testing.T) {

@@ -2,6 +2,7 @@ package jsonin
 
 import (
 	"encoding/binary"
+	"encoding/json/jsontext"
 	"fmt"
 	"iter"
 	mathbits "math/bits"
@@ -9,8 +10,6 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // JSON is the text of one value that has been checked to be well formed, or
