@@ -93,10 +93,8 @@ func (l *Ledger) readState(ctx context.Context) (PublishedState, error) {
 	}
 	p := ledgerParser{table: l.states, row: found}
 	s := PublishedState{
-		GroupState: GroupState{
-			Status: p.text(stateStatus), Substatus: p.text(stateSubstatus), Message: p.text(stateMessage),
-			Active: p.flag(stateActive), Error: p.flag(stateError),
-		},
+		Status: p.text(stateStatus), Substatus: p.text(stateSubstatus), Message: p.text(stateMessage),
+		Active: p.flag(stateActive), Error: p.flag(stateError),
 		Owner:   Owner{Host: p.text(stateHost), PID: int(p.number(statePID)), Token: p.text(stateToken)},
 		Updated: p.time(stateUpdated),
 		epoch:   p.number(stateEpoch), beats: p.number(stateBeats), claimed: p.flag(stateClaimed),
@@ -126,8 +124,8 @@ func (l *Ledger) stateRow(s PublishedState) trail.Row {
 func (l *Ledger) replaceState(from, to PublishedState, guard ...int) Statement {
 	return Statement{
 		Verb: Update, Table: l.states, Set: ledgerSpan(stateEpoch, stateWidth),
-		Where: Where{Match: ledgerByGroup.Match, Guard: append(guard, stateEpoch, stateToken), Unique: true},
-		Rows:  []Write{{Old: l.stateRow(from), New: l.stateRow(to)}},
+		Match: ledgerByGroup.Match, Guard: append(guard, stateEpoch, stateToken), Unique: true,
+		Rows: []Write{{Old: l.stateRow(from), New: l.stateRow(to)}},
 	}
 }
 

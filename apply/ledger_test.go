@@ -259,7 +259,7 @@ func TestLedgerRefusesANewerFormat(t *testing.T) {
 		_, table := b.table("cairn_checkpoint")
 		row := trail.Row{trail.Text("rep1"), trail.Text("2")}
 		b.commit(apply.Statement{
-			Verb: apply.Update, Table: table, Set: []int{1}, Where: apply.Where{Match: []int{0}, Unique: true},
+			Verb: apply.Update, Table: table, Set: []int{1}, Match: []int{0}, Unique: true,
 			Rows: []apply.Write{{Old: row, New: row}},
 		})
 		_, err := l.Checkpoint(b.Context())

@@ -95,7 +95,7 @@ func (w *write) markFinders(roles []byte) {
 // newStatement returns the statement, as yet without rows, for a shape.
 func newStatement(t *Table, shape []byte) Statement {
 	n := len(t.Columns)
-	s := Statement{Verb: Verb(shape[n+1]), Table: t, Where: Where{Unique: shape[n] == 1}}
+	s := Statement{Verb: Verb(shape[n+1]), Table: t, Unique: shape[n] == 1}
 	for c, role := range shape[:n] {
 		if role&roleSet != 0 {
 			s.Set = append(s.Set, c)

@@ -33,7 +33,7 @@ type Trail struct {
 func (f *Fixture) Trail(script string) *Trail {
 	prefix := filepath.Join(f.TempDir(), "aa")
 	t := &Trail{
-		Native:  trail.Native{Layout: trail.Layout{Path: prefix}},
+		Path:    prefix,
 		fixture: f,
 		writer:  rig.Must(trail.OpenWriter(prefix, trail.WriterOptions{})),
 		sources: map[string]*trail.Table{},

@@ -17,7 +17,7 @@ func TestRender(t *testing.T) {
 	}
 	row := trail.Row{trail.Text("1.50"), trail.Text("2027-01-02"), trail.Text(`\x00ff`), trail.Text("it's")}
 	got := spelling.Render(apply.Statement{
-		Verb: apply.Update, Table: table, Set: []int{1, 2, 3}, Where: apply.Where{Match: []int{0}, Unique: true},
+		Verb: apply.Update, Table: table, Set: []int{1, 2, 3}, Match: []int{0}, Unique: true,
 		Rows: []apply.Write{{Old: row, New: row}},
 	})
 	const want = `UPDATE "APP"."T" SET "B" = TO_DATE('2027-01-02 00:00:00', 'SYYYY-MM-DD HH24:MI:SS'), ` +

@@ -53,7 +53,7 @@ type setOperands struct {
 func newSetOperands(s *apply.Statement) *setOperands {
 	n := len(s.Rows)
 	o := &setOperands{
-		unnested: unnested{count: n}, table: s.Table, olds: make([]trail.Row, n), news: make([]trail.Row, n),
+		count: n, table: s.Table, olds: make([]trail.Row, n), news: make([]trail.Row, n),
 		arrays: map[slot]*array{}, added: map[slot]string{},
 	}
 	for i := range s.Rows {

@@ -80,7 +80,7 @@ func (c *paramCheck) run(cmd *cobra.Command, name string) error {
 		}
 		c.take(checker.Findings())
 		if m := c.file.Replicat; c.offline && err == nil && len(m.Maps)+len(m.Procedures) == 0 {
-			r.Warnings = append(r.Warnings, param.Problem{Pos: param.Pos{File: r.File}, Message: "there is no MAP, so it cannot run"})
+			r.Warnings = append(r.Warnings, param.Problem{File: r.File, Message: "there is no MAP, so it cannot run"})
 		}
 	case c.file.Extract != nil && c.file.Extract.Kafka != nil:
 		if _, err = kafka.Format(c.file.Extract.Kafka); err == nil && online {
@@ -107,7 +107,7 @@ func (c *paramCheck) fail(err error) {
 	if problems, ok := errors.AsType[param.Problems](err); ok {
 		c.result.Problems = append(c.result.Problems, problems...)
 	} else if err != nil {
-		c.result.Problems = append(c.result.Problems, param.Problem{Pos: param.Pos{File: c.file.Path}, Message: err.Error()})
+		c.result.Problems = append(c.result.Problems, param.Problem{File: c.file.Path, Message: err.Error()})
 	}
 }
 

@@ -38,7 +38,7 @@ func newSite(t *testing.T) site {
 	}
 	must(t, w.Close())
 	must(t, os.Mkdir(h.Path("dirprm"), 0o700))
-	s.replicat("rep1", "EXTTRAIL dirdat/aa", group.Place{Position: trail.Position{Seqno: 4}})
+	s.replicat("rep1", "EXTTRAIL dirdat/aa", group.Place{Seqno: 4})
 	return s
 }
 
@@ -48,7 +48,7 @@ func (s site) replicat(name, trailLine string, at group.Place) {
 }
 
 func TestPurgeKeepsWhatIsNeeded(t *testing.T) {
-	at := func(seqno int64) group.Place { return group.Place{Position: trail.Position{Seqno: seqno}} }
+	at := func(seqno int64) group.Place { return group.Place{Seqno: seqno} }
 	for name, c := range map[string]struct {
 		rules   string
 		arrange func(site)
@@ -70,7 +70,7 @@ func TestPurgeKeepsWhatIsNeeded(t *testing.T) {
 			s.replicat("rep2", "EXTTRAIL link/aa", at(1))
 		}},
 		"a trail made anew": {oldest: 0, arrange: func(s site) {
-			s.replicat("rep1", "EXTTRAIL dirdat/aa", group.Place{Position: trail.Position{Seqno: 4}, TrailID: "earlier"})
+			s.replicat("rep1", "EXTTRAIL dirdat/aa", group.Place{Seqno: 4, TrailID: "earlier"})
 		}},
 		"a reader on another host": {oldest: 3, problem: "far of /srv on elsewhere", arrange: func(s site) {
 			mark := group.Reader{Group: "far", Home: "/srv", Host: "elsewhere", Seqno: 3}

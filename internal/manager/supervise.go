@@ -101,7 +101,7 @@ func (m *manager) enrol() {
 	}
 	members := make(map[string]*member, len(groups))
 	for _, g := range groups {
-		members[g.Name] = cmp.Or(m.groups[g.Name], &member{Group: g, ward: ward{dates: m.stored[g.Name]}})
+		members[g.Name] = cmp.Or(m.groups[g.Name], &member{Group: g, dates: m.stored[g.Name]})
 	}
 	m.groups = members
 }

@@ -159,10 +159,8 @@ func (p *parser) mapException() {
 	p.once(outer.Exceptions != nil)
 	m := &Map{
 		Pos: p.keywordAt, Source: outer.Source, ColMatch: outer.ColMatch,
-		Toggles: Toggles{
-			InsertAllRecords: p.toggles.InsertAllRecords, GetUpdateBefores: p.toggles.GetUpdateBefores,
-			NoTrimSpaces: p.toggles.NoTrimSpaces, TrimVarSpaces: p.toggles.TrimVarSpaces,
-		},
+		InsertAllRecords: p.toggles.InsertAllRecords, GetUpdateBefores: p.toggles.GetUpdateBefores,
+		NoTrimSpaces: p.toggles.NoTrimSpaces, TrimVarSpaces: p.toggles.TrimVarSpaces,
 	}
 	p.mapping = m
 	p.list(func() {

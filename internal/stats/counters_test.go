@@ -19,7 +19,7 @@ var (
 func inserts(n int64) apply.Commit {
 	return apply.Commit{
 		Transactions: 1, Records: n, Took: 3 * time.Millisecond,
-		Tables: []apply.TableCounts{{Source: orders, Target: orders, Counts: apply.Counts{Inserts: n}}},
+		Tables: []apply.TableCounts{{Source: orders, Target: orders, Inserts: n}},
 		Errors: []apply.ErrorCount{{Target: orders, Number: errpolicy.RowMissing, Action: errpolicy.Ignore, Count: 1}},
 	}
 }

@@ -58,7 +58,7 @@ func parseTable(name, data string) (*table, error) {
 		return nil, unknownf("the table name %.200q", name)
 	}
 	parts = append(make([]string, 3-len(parts)), parts...)
-	t := &table{Table: trail.Table{Name: trail.Name{Catalog: parts[0], Schema: parts[1], Table: parts[2]}}}
+	t := &table{Name: trail.Name{Catalog: parts[0], Schema: parts[1], Table: parts[2]}}
 	list := fields{rest: find(data, 0x30, 3)}
 	for n := list.number(2); n > 0; n-- {
 		entry := fields{rest: list.sized()}

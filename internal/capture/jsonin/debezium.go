@@ -46,7 +46,7 @@ type debeziumDecoder struct {
 
 func newDebeziumDecoder(sink *Sink, o *Options) Decoder {
 	d := &debeziumDecoder{
-		framer: framer{sieve: newSieve(sink, o)}, options: o, tables: map[trail.Name]known{}, announced: map[string]int{},
+		sieve: newSieve(sink, o), options: o, tables: map[trail.Name]known{}, announced: map[string]int{},
 		unavailable: newPlaceholder(cmp.Or(o.unavailable, "__debezium_unavailable_value")),
 	}
 	d.flush = d.release

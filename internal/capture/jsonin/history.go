@@ -53,7 +53,7 @@ func (h *history) open() error {
 	if h.cursor != nil {
 		return nil
 	}
-	t := trail.Native{Layout: trail.Layout{Path: h.prefix}}
+	t := trail.Native{Path: h.prefix}
 	start, err := trail.Start(t)
 	if err == nil {
 		h.cursor, err = t.Open(start)

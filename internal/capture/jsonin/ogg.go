@@ -26,7 +26,7 @@ type oggDecoder struct {
 }
 
 func newOggDecoder(sink *Sink, o *Options) Decoder {
-	d := &oggDecoder{framer: framer{sieve: newSieve(sink, o)}, options: o, tables: map[JSON]known{}}
+	d := &oggDecoder{sieve: newSieve(sink, o), options: o, tables: map[JSON]known{}}
 	m := &d.m
 	for i, value := range []*JSON{&m.table, &m.op, &m.time, &m.pos, &m.before, &m.after, &m.keys, &m.tokens, &m.xid, &m.csn,
 		&m.part} {

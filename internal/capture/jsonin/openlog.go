@@ -25,7 +25,7 @@ type openLogDecoder struct {
 }
 
 func newOpenLogDecoder(sink *Sink, o *Options) Decoder {
-	return &openLogDecoder{framer: framer{sieve: newSieve(sink, o)}, options: o, tables: map[trail.Name]known{}}
+	return &openLogDecoder{sieve: newSieve(sink, o), options: o, tables: map[trail.Name]known{}}
 }
 
 func (d *openLogDecoder) Decode(message JSON) error {

@@ -41,7 +41,7 @@ type walDecoder struct {
 }
 
 func newWalDecoder(sink *Sink, o *Options) Decoder {
-	return &walDecoder{framer: framer{sieve: newSieve(sink, o)}, options: o, tables: map[trail.Name]*walTable{}}
+	return &walDecoder{sieve: newSieve(sink, o), options: o, tables: map[trail.Name]*walTable{}}
 }
 
 func (d *walDecoder) Decode(message JSON) error {

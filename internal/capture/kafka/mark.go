@@ -79,7 +79,7 @@ func parseMark(mark string) (partitions []*partition, err error) {
 			topic, id, _ = strings.Cut(named, ",")
 			continue
 		}
-		p := &partition{partitionName: partitionName{topic: topic}, topicID: id}
+		p := &partition{topic: topic, topicID: id}
 		if _, err := fmt.Sscanf(word, "%d,%d,%d,", &p.number, &p.settled.offset, &p.settled.epoch); err != nil {
 			return nil, unreadable
 		}
