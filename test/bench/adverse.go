@@ -61,25 +61,43 @@ var adversities = []replicat{
 	{name: "1,000 MAPs", maps: manyMaps()},
 }
 
-// adverse prints cairn's speed on pgbench's traffic under errors, distance and mapping, against its clean speed.
+// fiveExpressions computes every column of the small inserts, where no folding hides the cost.
+var fiveExpressions = replicat{name: "a FILTER and five expressions", maps: `
+	MAP public.events, TARGET public.events, FILTER (account > 0),
+		COLMAP (id = @COMPUTE(id * 1), account = @NUMSTR(@STRCAT(account, '')), at = @IF(account > 0, at, @COLSTAT(NULL)),
+			kind = @STRTRIM(kind), amount = @COMPUTE(amount + 0));
+	MAP public.done, TARGET public.done;`}
+
+// adverse prints cairn's speed under errors, distance and mapping.
 func (l *lab) adverse() error {
-	b, err := l.prepare(tpcb, 0)
-	if err != nil {
+	printHeader("Workload", "Case", "Rate", "Of clean speed")
+	if err := l.againstClean(tpcb, adversities...); err != nil {
 		return err
 	}
+	return l.againstClean(smallInserts, fiveExpressions)
+}
+
+// againstClean prints the speed of some cases on a workload, as a share of cairn's speed on its defaults.
+func (l *lab) againstClean(w workload, cases ...replicat) error {
 	peers := []peer{replicat{name: "clean"}.peer()}
-	for _, r := range adversities {
+	for _, r := range cases {
 		if l.only.MatchString(r.name) {
 			peers = append(peers, r.peer())
 		}
+	}
+	if len(peers) == 1 {
+		return nil
+	}
+	b, err := l.prepare(w, 0)
+	if err != nil {
+		return err
 	}
 	medians, err := b.race(peers)
 	if err != nil {
 		return err
 	}
-	printHeader("Case", "Rate", "Of clean speed")
 	for i, took := range medians {
-		printRow(peers[i].name, rate(b.changes, took), fmt.Sprintf("%.0f%%", 100*medians[0].Seconds()/took.Seconds()))
+		printRow(w.name, peers[i].name, rate(b.changes, took), fmt.Sprintf("%.0f%%", 100*medians[0].Seconds()/took.Seconds()))
 	}
 	return nil
 }
